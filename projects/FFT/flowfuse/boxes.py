@@ -16,11 +16,12 @@ def areas(boxes: np.ndarray) -> np.ndarray:
 
 
 def from_centres(centre: np.ndarray, size: np.ndarray) -> np.ndarray:
-    return np.concatenate([centre - size / 2, centre + size / 2], axis=-1)
+    half = size / 2
+    return np.concatenate([centre - half, centre + half], axis=-1)
 
 
 def clip(boxes: np.ndarray, width: float, height: float) -> np.ndarray:
-    return np.clip(boxes, 0, (width, height, width, height))
+    return np.minimum(np.maximum(boxes, 0), (width, height, width, height))
 
 
 def mirror(boxes: np.ndarray, width: float) -> np.ndarray:
@@ -46,13 +47,14 @@ def pairwise_iou(a: np.ndarray, b: np.ndarray) -> np.ndarray:
 
 def nms(boxes: np.ndarray, scores: np.ndarray, threshold: float | np.ndarray) -> np.ndarray:
     """Indices, in ascending order, of the boxes that no better box overlaps by more than ``threshold``."""
-    order = np.argsort(-scores, kind="stable")
-    overlapping = np.triu((pairwise_iou(boxes, boxes) > threshold)[order][:, order], 1)
+    order = (-scores).argsort(kind="stable")
+    ranks = order.argsort()
+    beats = (pairwise_iou(boxes, boxes) > threshold) & (ranks[:, None] < ranks)
     kept = np.ones(len(order), bool)
-    for rank in np.flatnonzero(overlapping.any(axis=1)):
-        if kept[rank]:
-            kept &= ~overlapping[rank]
-    return np.sort(order[kept])
+    for row in order[beats.any(axis=1)[order]]:
+        if kept[row]:
+            kept &= ~beats[row]
+    return kept.nonzero()[0]
 
 
 def hidden_shares(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:

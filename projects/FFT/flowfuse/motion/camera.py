@@ -1,9 +1,10 @@
 """What the flow says about the whole frame: how the camera moved, and whether the scene changed."""
 
+from functools import lru_cache
+
 import cv2
 import numpy as np
 
-from .. import boxes as geometry
 from .frames import FlowFrame
 
 STILL = np.eye(2, 3)
@@ -12,16 +13,23 @@ _STEP = 8  # one flow vector per DIS patch
 
 def camera_motion(flow: np.ndarray, scale: np.ndarray, targets: np.ndarray) -> np.ndarray:
     """The background's 2x3 similarity transform, in full-frame pixels. ``targets`` are boxes to look past."""
-    y, x = np.mgrid[_STEP // 2 : flow.shape[0] : _STEP, _STEP // 2 : flow.shape[1] : _STEP]
-    points = (np.stack([x, y], axis=-1).reshape(-1, 2) + 0.5) / scale[:2]
-    vectors = flow[y, x].reshape(-1, 2) / scale[:2]
-    covered = geometry.intersection(np.hstack([points, points + 1])[:, None], targets[None]).any(axis=1)
-    if covered.mean() < 0.75:
-        points, vectors = points[~covered], vectors[~covered]
+    x, y, points = _lattice(*flow.shape[:2], *scale[:2])
+    vectors = flow[_STEP // 2 :: _STEP, _STEP // 2 :: _STEP].reshape(-1, 2) / scale[:2]
+    in_rows, in_columns = (y > targets[:, 1]) & (y < targets[:, 3]), (x > targets[:, 0]) & (x < targets[:, 2])
+    (clear,) = (~(in_rows @ in_columns.T)).ravel().nonzero()
+    if len(clear) > len(points) / 4:
+        points, vectors = points.take(clear, axis=0), vectors.take(clear, axis=0)
     transform, _ = cv2.estimateAffinePartial2D(
         points, points + vectors, ransacReprojThreshold=0.5 / scale[0], maxIters=100, refineIters=2
     )
     return transform if transform is not None and 0.5 < np.hypot(*transform[0, :2]) < 2 else STILL
+
+
+@lru_cache(maxsize=8)
+def _lattice(height: int, width: int, x_scale: float, y_scale: float) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """The full-frame x and y at which the flow is read, as columns, and all the points that they make."""
+    x, y = ((np.arange(_STEP // 2, side, _STEP) + 0.5) / scale for side, scale in ((width, x_scale), (height, y_scale)))
+    return x[:, None], y[:, None], np.dstack(np.meshgrid(x, y)).reshape(-1, 2)
 
 
 def is_featureless(frame: FlowFrame) -> bool:
@@ -35,7 +43,7 @@ def is_cut(flow: np.ndarray, first: FlowFrame, second: FlowFrame) -> bool:
     if cv2.norm(first.grey, second.grey, cv2.NORM_L1) < 4 * first.grey.size:  # most frames stop here
         return False
     before, after = (_thumbnail(frame.colour, (16, 12)) for frame in (first, second))
-    if np.median(abs(before - after)) < 8 or _correlation(before, after) > 0.6:
+    if _correlation(before, after) > 0.6 or np.median(abs(before - after)) < 8:
         return False
     before, after = (cv2.Laplacian(frame.grey, cv2.CV_32F) for frame in (first, second))
     edges = np.maximum(abs(before), abs(after))
@@ -49,9 +57,11 @@ def is_cut(flow: np.ndarray, first: FlowFrame, second: FlowFrame) -> bool:
 
 
 def _thumbnail(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
-    return cv2.resize(image, size, interpolation=cv2.INTER_AREA).astype(np.float32)
+    # Averaging is many times faster by a whole factor.
+    larger = cv2.resize(image, (4 * size[0], 4 * size[1]))
+    return cv2.resize(larger, size, interpolation=cv2.INTER_AREA).astype(np.float32)
 
 
 def _correlation(first: np.ndarray, second: np.ndarray) -> float:
-    a, b = ((image - image.mean(axis=(0, 1))).ravel() for image in (first, second))
+    a, b = ((image - cv2.mean(image)[:3]).ravel() for image in (first, second))
     return float(a @ b / (np.linalg.norm(a) * np.linalg.norm(b) + 1e-6))

@@ -22,7 +22,7 @@ class FlowFrame:
         height, width = frame.shape[:2]
         shrink = min(1.0, (max_pixels / (height * width)) ** 0.5) if max_pixels else 1.0
         size = max(round(width * shrink), MIN_SIDE), max(round(height * shrink), MIN_SIDE)
-        return cls.of_small(resize(frame, size), np.tile((size[0] / width, size[1] / height), 2))
+        return cls.of_small(resize(frame, size), np.array((size[0] / width, size[1] / height) * 2))
 
     @classmethod
     def of_small(cls, colour: np.ndarray, scale: np.ndarray) -> "FlowFrame":

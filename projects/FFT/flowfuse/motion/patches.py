@@ -1,5 +1,7 @@
 """FlowTracker's input and output: the flow around each box, and the box's motion, both in units of the box."""
 
+from functools import cache
+
 import cv2
 import numpy as np
 
@@ -12,19 +14,24 @@ CHANNELS = 8
 
 def sample(image: np.ndarray, x: np.ndarray, y: np.ndarray) -> np.ndarray:
     """Bilinear samples at (N, rows, columns) points, in coordinates where pixel i spans i to i + 1."""
-    x, y = np.broadcast_arrays(np.asarray(x - 0.5, np.float32), np.asarray(y - 0.5, np.float32))
-    values = cv2.remap(
-        image, x.reshape(len(x), -1), y.reshape(len(x), -1), cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE
-    )
-    return values.reshape(x.shape + image.shape[2:])
+    points = np.empty((2, *np.broadcast(x, y).shape), np.float32)
+    points[0], points[1] = x - 0.5, y - 0.5
+    x, y = points.reshape(2, len(x), -1)
+    values = cv2.remap(image, x, y, cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
+    return values.reshape(points.shape[1:] + image.shape[2:])
 
 
 def box_grid(boxes: np.ndarray, columns: int, rows: int, span: tuple[float, float]) -> tuple[np.ndarray, np.ndarray]:
     """The x and y of a grid over ``span`` times each box, which broadcast to (N, rows, columns)."""
-    centre, size = geometry.centres(boxes), geometry.sizes(boxes) * span
-    x = centre[:, :1] + size[:, :1] * ((np.arange(columns) + 0.5) / columns - 0.5)
-    y = centre[:, 1:] + size[:, 1:] * ((np.arange(rows) + 0.5) / rows - 0.5)
-    return x[:, None, :].astype(np.float32), y[:, :, None].astype(np.float32)
+    x, y = boxes[:, ::2] @ _spaced(columns, span[0]), boxes[:, 1::2] @ _spaced(rows, span[1])
+    return x[:, None, :], y[:, :, None]
+
+
+@cache
+def _spaced(count: int, span: float) -> np.ndarray:
+    """The (2, count) shares of an interval's two ends in evenly spaced points over its middle."""
+    steps = span * ((np.arange(count) + 0.5) / count - 0.5)
+    return np.array([0.5 - steps, 0.5 + steps])
 
 
 def median_shift(flow: np.ndarray, boxes: np.ndarray, span: float = 0.6) -> np.ndarray:

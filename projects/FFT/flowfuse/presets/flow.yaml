@@ -2,7 +2,7 @@
 FFT:
   FLOW:
     PIXELS: 12000
-    DIS_STRIDE: 5
+    DIS_STRIDE: 7
     WEIGHTS: median  # no trained weights, so no dataset's licence applies
   FUSE:
     RULE: none

@@ -12,6 +12,7 @@ SPAN = (0.6, 0.9)  # of the box; its rim is mostly background
 _LUMA_BINS = np.linspace(0.15, 0.94, 7)  # on a root scale: clothes are mostly dark
 _CHROMA_BINS = np.arange(-16, 17, 8)  # and mostly dull; anything brighter falls in the outer bins
 _CHROMAS = np.arange(_CHROMA_BINS[0], _CHROMA_BINS[-1] + 1)
+_CHROMA_ROWS = (np.arange(256) - 128 - _CHROMAS[0]).clip(0, len(_CHROMAS) - 1)
 LENGTH = BANDS * len(_LUMA_BINS) * len(_CHROMA_BINS) ** 2
 
 
@@ -31,8 +32,8 @@ def describe(frame: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     if not len(boxes):
         return np.empty((0, LENGTH), np.float32)
     pixels = sample(frame, *box_grid(boxes, COLUMNS, BANDS * ROWS_PER_BAND, SPAN))
-    colours = cv2.cvtColor(pixels.reshape(len(boxes) * BANDS, -1, 3), cv2.COLOR_BGR2YCrCb).astype(np.intp)
+    colours = cv2.cvtColor(pixels.reshape(len(boxes) * BANDS, -1, 3), cv2.COLOR_BGR2YCrCb)
     luma, chroma = _soft_bins()
-    tints = (colours[..., 1:] - 128 - _CHROMAS[0]).clip(0, len(_CHROMAS) - 1) @ (len(_CHROMAS), 1)
+    tints = _CHROMA_ROWS.take(colours[..., 1]) * len(_CHROMAS) + _CHROMA_ROWS.take(colours[..., 2])
     histograms = luma.take(colours[..., 0], axis=0).transpose(0, 2, 1) @ chroma.take(tints, axis=0)
     return np.sqrt(histograms.reshape(len(boxes), -1) / (BANDS * ROWS_PER_BAND * COLUMNS))

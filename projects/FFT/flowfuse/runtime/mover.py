@@ -11,7 +11,8 @@ from ..motion.frames import FlowEstimator, FlowFrame
 from ..motion.patches import apply_deltas, flow_patches, median_shift
 from .networks import Network
 
-MEDIAN_SPREAD = (0.1, 0.05, 1.0, 1.0)  # the median flow's typical error; it says nothing of size
+MEDIAN_SPREAD = np.array([0.1, 0.05, 1.0, 1.0])  # the median flow's typical error; it says nothing of size
+_SHIFT_ONLY = np.eye(2, 4)
 
 
 class FlowMover:
@@ -74,7 +75,7 @@ class FlowMover:
             return boxes, spreads
         # Blank frames aren't kept, so they don't count towards how far back a frame lies.
         steps = np.minimum(ages - self._skipped, len(self.frames) - 1)
-        older = [step for step in np.unique(steps).tolist() if step > 1]
+        older = sorted(step for step in set(steps.tolist()) if step > 1)
         flows = dict(
             zip(older, self._estimator([(self.frames[-1 - step], self.frames[-1]) for step in older]), strict=True)
         )
@@ -85,5 +86,5 @@ class FlowMover:
 
     def _regress(self, flow: np.ndarray, first: FlowFrame, boxes: np.ndarray) -> list[np.ndarray]:
         if self._head is None:
-            return [np.pad(median_shift(flow, boxes * first.scale), ((0, 0), (0, 2))), np.array(MEDIAN_SPREAD)]
+            return [median_shift(flow, boxes * first.scale) @ _SHIFT_ONLY, MEDIAN_SPREAD]
         return self._head.run("move", *flow_patches(flow, first, self.frames[-1], boxes, self._head.info["grid"]))

@@ -9,6 +9,10 @@ from .. import boxes as geometry
 
 _Table = TypeVar("_Table", bound="Columns")
 VOTE_SLOTS = 3
+# With a few boxes the number of NumPy calls sets the time, and one product does the work of many.
+_TO_CENTRES = np.array([[1.0, 0, 1, 0], [0, 1, 0, 1], [0, 0, 0, 0], [0, 0, 0, 0]])
+_TO_CORNERS = np.array([[-0.5, 0, 0.5, 0], [0, -0.5, 0, 0.5]])
+_ROOT_AREA, _PERSON_HEIGHT = np.outer([0, 0, 0.5, 0.5], [1, 1, 0, 0]), np.array([1.6, 1.6, 1, 1])
 
 
 def to_state(boxes: np.ndarray) -> np.ndarray:
@@ -17,14 +21,12 @@ def to_state(boxes: np.ndarray) -> np.ndarray:
 
 
 def from_state(state: np.ndarray) -> np.ndarray:
-    return geometry.from_centres(state[:, :2], np.exp(state[:, 2:]))
+    return state @ _TO_CENTRES + np.exp(state[:, 2:]) @ _TO_CORNERS
 
 
 def units(state: np.ndarray) -> np.ndarray:
     """The scale of each coordinate: for the centre, the height of a standing person of the same area."""
-    scale = np.ones_like(state)
-    scale[:, :2] = 1.6 * np.exp((state[:, 2:3] + state[:, 3:]) / 2)
-    return scale
+    return np.exp(state @ _ROOT_AREA) * _PERSON_HEIGHT
 
 
 class Columns:

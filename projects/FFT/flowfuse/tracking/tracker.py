@@ -116,7 +116,7 @@ class Tracker:
         by_time = backtrack.SECONDS and not backtrack.FRAMES
         kept = tracks.unseen <= backtrack.SECONDS + 1e-6 if by_time else tracks.ages <= self._depth
         kept &= (tracks.ids > 0) | (tracks.unseen <= UNREPORTED_SECONDS)
-        if backtrack.METHOD == "carry":
+        if backtrack.METHOD == "carry" and tracks.unseen.max(initial=0) > OUTSIDE_SECONDS:
             kept &= (geometry.inside_shares(tracks.boxes, size) > 0) | (tracks.unseen <= OUTSIDE_SECONDS)
         kept |= (tracks.ages == 1) & (tracks.unseen < LONGEST_STEP)
         if not kept.all():
@@ -135,7 +135,7 @@ class Tracker:
         rate = pace * found.scores * (1 - contested) ** 4
         looks = tracks.appearance[rows]
         looks += rate[:, None].astype(np.float32) * (fused.looks - looks)
-        tracks.appearance[rows] = looks / np.linalg.norm(looks, axis=1, keepdims=True)
+        tracks.appearance[rows] = looks / np.sqrt(np.einsum("ij,ij->i", looks, looks))[:, None]
         tracks.scores[rows], tracks.rows[rows], tracks.refinable[rows] = found.scores, found.rows, found.refinable
         tracks.ages[rows], tracks.unseen[rows] = 0, 0
 
