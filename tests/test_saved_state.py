@@ -22,7 +22,8 @@ def run(predictor, frames):
 @pytest.mark.parametrize("name", ["fast", "flow", "literal"])
 @pytest.mark.parametrize("saved_at", [0, 8])
 def test_a_loaded_predictor_goes_on_with_the_same_tracks(name, saved_at, tmp_path):
-    predictor = FFTPredictor(config(name, FUSE__SHORT_SIDE=160, THRESH_SCORE=0.001), fps=7)
+    between_key_frames = {"FUSE__INTERVAL": 0.7}
+    predictor = FFTPredictor(config(name, FUSE__SHORT_SIDE=160, THRESH_SCORE=0.001, **between_key_frames), fps=7)
     run(predictor, range(saved_at))
     predictor.save(tmp_path / "state")
     expected = run(predictor, range(saved_at, 16))
@@ -30,15 +31,16 @@ def test_a_loaded_predictor_goes_on_with_the_same_tracks(name, saved_at, tmp_pat
     assert_same(run(FFTPredictor.load(tmp_path / "state"), range(saved_at, 16)), expected)
 
 
-def test_a_state_in_format_1_still_loads():
-    """The file was saved by `flow` at 7 frames a second after frame 7, when walker 1 was hidden."""
-    predictor = FFTPredictor.load(ROOT / "tests" / "stored" / "state_v1.safetensors")
+@pytest.mark.parametrize("name", ["state_v1", "state_v1_fast", "state_v2_fast"])
+def test_a_state_in_each_released_format_still_loads(name):
+    """The files were saved at 7 frames a second after frame 7, when walker 1 was hidden; the first by `flow`."""
+    predictor = FFTPredictor.load(ROOT / "tests" / "stored" / f"{name}.safetensors")
     assert run(predictor, range(8, 16))[-1].ids.tolist() == [1, 2, 3]
 
 
 def test_other_files_are_refused(tmp_path):
     (tmp_path / "pickled").write_bytes(pickle.dumps({"tracks": []}))
-    safetensors.numpy.save_file({}, tmp_path / "newer", {"flowfuse_state": '{"version": 2}'})
+    safetensors.numpy.save_file({}, tmp_path / "newer", {"flowfuse_state": '{"version": 3}'})
     safetensors.numpy.save_file({}, tmp_path / "hollow", {"flowfuse_state": '{"version": 1, "values": {}}'})
     for name, cause in [
         ("pickled", "not a readable"),

@@ -52,6 +52,8 @@ class FFTPredictor:
     def reset(self) -> None:
         """Forget everything, for another video. Ids start at 1 again."""
         self.mover.reset()
+        if self._refiner:
+            self._refiner.reset()
         self._frame, self._stream = np.empty((0, 0, 3), np.uint8), _Stream()
         self.tracker = Tracker(self._settings, self.fps, self.mover, lambda boxes: describe(self._frame, boxes))
 
@@ -64,15 +66,16 @@ class FFTPredictor:
 
         stream, tracker, size = self._stream, self.tracker, (frame.shape[1], frame.shape[0])
         seconds = 0.0 if stream.time is None else round(time - stream.time, 6)
-        if stream.size and tuple(stream.size) != size:
+        flow_holds = tuple(stream.size or ()) == size
+        if stream.size and not flow_holds:
             tracker.rescale(np.divide(size, stream.size))
         self._frame, stream.time, stream.size = frame, time, size
         self.mover.advance(frame)
         if self._settings.FLOW.SCENE_CUTS and self.mover.is_cut():
             tracker.end_scene()
-            stream.scene, stream.detector_time = stream.scene + 1, None
+            stream.scene, stream.detector_time, flow_holds = stream.scene + 1, None, False
         if self._refiner:
-            self._refiner.advance(frame)
+            self._refiner.advance(frame, seconds, self.mover.flow if flow_holds else None)
         refiner = None if self._settings.FUSE.RULE == "none" else self._refiner
 
         if supplied is not None:
@@ -92,7 +95,8 @@ class FFTPredictor:
     def save(self, path: str | Path) -> None:
         """Write the config and all that has been learned of this video, for ``load``."""
         stream = {"config": self._settings.dump(), "fps": self.fps, **asdict(self._stream)}
-        write_state(Path(path), {"stream": stream, "tracker": self.tracker.state(), "mover": self.mover.state()})
+        state = {"stream": stream, "tracker": self.tracker.state(), "mover": self.mover.state()}
+        write_state(Path(path), {**state, "refiner": self._refiner.state() if self._refiner else {}})
 
     @classmethod
     def load(cls, path: str | Path) -> "FFTPredictor":
@@ -104,6 +108,8 @@ class FFTPredictor:
             predictor._stream = _Stream(**stream)
             predictor.tracker.restore(state["tracker"])
             predictor.mover.restore(state["mover"])
+            if predictor._refiner and "refiner" in state:
+                predictor._refiner.restore(state["refiner"])
         return predictor
 
     def _detector(self) -> FrameRefiner:

@@ -12,7 +12,7 @@ import safetensors.numpy
 
 from .errors import InputError
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2  # 1 is the same without the refiner's key frame
 State = dict[str, dict[str, Any]]  # for each part of the predictor, its values by name
 
 

@@ -5,10 +5,11 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from .frames import FlowFrame
+from .frames import DISFlow, FlowFrame
 
 STILL = np.eye(2, 3)
 _STEP = 8  # one flow vector per DIS patch
+_CUT_STRIDE = 4  # a flow as coarse as tracking's would take a fast pan for a cut
 
 
 def camera_motion(flow: np.ndarray, scale: np.ndarray, targets: np.ndarray) -> np.ndarray:
@@ -38,7 +39,7 @@ def is_featureless(frame: FlowFrame) -> bool:
     return brightest - darkest < 12
 
 
-def is_cut(flow: np.ndarray, first: FlowFrame, second: FlowFrame) -> bool:
+def is_cut(first: FlowFrame, second: FlowFrame) -> bool:
     """Whether the colours of most of the frame have changed, and in a way that neither motion nor lighting explains."""
     if cv2.norm(first.grey, second.grey, cv2.NORM_L1) < 4 * first.grey.size:  # most frames stop here
         return False
@@ -49,6 +50,7 @@ def is_cut(flow: np.ndarray, first: FlowFrame, second: FlowFrame) -> bool:
     edges = np.maximum(abs(before), abs(after))
     if ((abs(before - after) < edges / 4) & (edges > 15)).sum() > 0.15 * (edges > 15).sum():
         return False  # a still camera's background shows past someone who fills the frame
+    (flow,) = DISFlow(_CUT_STRIDE)([(first, second)])
     y, x = np.mgrid[: flow.shape[0], : flow.shape[1]].astype(np.float32)
     warped = cv2.remap(second.colour, x + flow[..., 0], y + flow[..., 1], cv2.INTER_LINEAR, None, cv2.BORDER_REPLICATE)
     # Middling detail: most scenes share a bright top and a dark bottom, and the flow can force fine detail to fit.

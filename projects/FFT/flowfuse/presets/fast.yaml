@@ -12,7 +12,7 @@ FFT:
     ESTIMATOR: DIS  # or FlowNet2, RAFT, none
     ESTIMATOR_WEIGHTS: ""
     PIXELS: 24000  # frames are shrunk to this many for the flow; 0 keeps their size
-    DIS_STRIDE: 4  # pixels between DIS's patches of 8: from 1 to 7, and coarser is faster
+    DIS_STRIDE: 6  # pixels between DIS's patches of 8: from 1 to 7, and coarser is faster
     BATCH_SIZE: 4  # frame pairs per pass of a learned estimator
     WEIGHTS: flowfuse://flow_tracker  # the head: an exported folder, a checkpoint, or `median` for none
     SCENE_CUTS: true  # end every track at a cut
@@ -26,6 +26,7 @@ FFT:
     WEIGHTS: flowfuse://fuse_tracker  # an exported folder, or a checkpoint
     ARCHITECTURE: ""  # the YAML that builds a checkpoint which train_net.py didn't write
     SHORT_SIDE: 416  # frames are scaled to this, and enlarged two times at most
+    INTERVAL: 0.12  # seconds between the frames that the backbone sees under `weighted`; the flow bridges the rest
 
   DETECTOR:  # the built-in one
     INTERVAL: 0.19  # seconds between its runs; the flow carries the boxes in between

@@ -45,4 +45,5 @@ def open_fuse_tracker(settings: CfgNode) -> Network:
 def build_refiner(settings: CfgNode, given: Network | None = None) -> FrameRefiner:
     """``given``, if it is a FuseTracker, replaces the configured one."""
     network = given if given and given.info["kind"] == "FuseTracker" else open_fuse_tracker(settings)
-    return FrameRefiner(network, settings.FUSE.SHORT_SIDE, settings.DETECTOR.MIN_OBJECTNESS)
+    interval = settings.FUSE.INTERVAL if settings.FUSE.RULE == "weighted" else 0  # the paper's rules see every frame
+    return FrameRefiner(network, settings.FUSE.SHORT_SIDE, settings.DETECTOR.MIN_OBJECTNESS, interval)

@@ -64,7 +64,7 @@ class FlowMover:
         return self._flow
 
     def is_cut(self) -> bool:
-        return self._flow is not None and camera.is_cut(self._flow, self.frames[-2], self.frames[-1])
+        return self._flow is not None and camera.is_cut(self.frames[-2], self.frames[-1])
 
     def camera(self, targets: np.ndarray) -> np.ndarray:
         return camera.STILL if self._flow is None else camera.camera_motion(self._flow, self.frames[-1].scale, targets)

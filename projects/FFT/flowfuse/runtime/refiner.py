@@ -6,42 +6,80 @@ import numpy as np
 
 from .. import boxes as geometry
 from ..motion.frames import resize
+from ..motion.patches import median_shift
 from .networks import Network
 
 MAX_ZOOM = 2.0
 MAX_SIDE = 4096  # bounds the input that a very long, thin frame makes
+_NONE = np.empty(0)
 
 
 class FrameRefiner:
-    def __init__(self, network: Network, short_side: int, min_objectness: float) -> None:
-        self._network, self._short_side, self._min_objectness = network, short_side, min_objectness
-        self.class_names: list[str] = network.info["classes"]
-        self._maps: list[Any] | None = None
+    """The backbone sees key frames, ``interval`` seconds apart.
 
-    def advance(self, frame: np.ndarray) -> None:
-        """Take the next frame. The backbone waits for the first question about it, and runs once."""
+    In between, the flow takes each box back to the key frame to be refined there, and brings the answer forward.
+    """
+
+    def __init__(self, network: Network, short_side: int, min_objectness: float, interval: float) -> None:
+        self._network, self._short_side, self._min_objectness = network, short_side, min_objectness
+        self._interval = interval
+        self.class_names: list[str] = network.info["classes"]
+        self.reset()
+
+    def reset(self) -> None:
+        """Forget the key frame."""
+        self._key, self._age = _NONE, 0.0
+        self._drift = _NONE  # the flow since then
+        self._maps: list[Any] = []
+
+    def state(self) -> dict[str, Any]:
+        return {"key": self._key, "age": self._age, "drift": self._drift}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self._key, self._age, self._drift = state["key"], state["age"], state["drift"]
+
+    def advance(self, frame: np.ndarray, seconds: float, flow: np.ndarray | None) -> None:
+        """Take the next frame, and the ``flow`` into it. The backbone waits for the first question."""
         height, width = frame.shape[:2]
         zoom = min(self._short_side / min(height, width), MAX_ZOOM, MAX_SIDE / max(height, width))
         stride = self._network.info["stride"]
         # Stretching to whole strides spares the padding, and bends a person by a few percent at most.
         self._size = max(round(width * zoom / stride), 1) * stride, max(round(height * zoom / stride), 1) * stride
-        self._scale = np.tile((self._size[0] / width, self._size[1] / height), 2)
-        self._frame, self._maps = frame, None
+        self._scale = np.array((self._size[0] / width, self._size[1] / height) * 2)
+        self._frame, self._age = frame, round(self._age + seconds, 6)
+        if flow is None or not self._key.size or self._age >= self._interval:
+            self.reset()
+        else:
+            self._drift = self._drift + flow if self._drift.size else flow
 
     def _features(self) -> list[Any]:
-        if self._maps is None:
-            self._maps = self._network.encode(resize(self._frame, self._size))
+        if not self._key.size:
+            self._key = resize(self._frame, self._size)
+        self._maps = self._maps or self._network.encode(self._key)
         return self._maps
 
+    def _travelled(self, boxes: np.ndarray) -> np.ndarray | float:
+        """How far each box has come since the key frame, in the network's pixels."""
+        if not self._drift.size:
+            return 0.0
+        to_flow, shift = np.tile(np.divide(self._drift.shape[1::-1], self._size), 2), np.zeros_like(boxes)
+        for _ in range(2):  # the flow is known where a box was, not where it is
+            shift = np.tile(median_shift(self._drift, (boxes - shift) * to_flow) * geometry.sizes(boxes), 2)
+        return shift
+
     def propose(self) -> np.ndarray:
+        if self._drift.size:
+            self.reset()
         (boxes,) = self._network.run("propose", np.array([self._min_objectness], np.float32), *self._features())
         return boxes / self._scale
 
     def refine(self, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         if not len(boxes):
             return boxes, np.empty(0), np.empty(0, np.int64)
-        inside = geometry.clip(boxes * self._scale, *self._size).astype(np.float32)
+        scaled = boxes * self._scale
+        shift = self._travelled(scaled)
+        inside = geometry.clip(scaled - shift, *self._size).astype(np.float32)
         refined, scores, classes = self._network.run("refine", inside, *self._features())
-        refined = geometry.clip(refined, *self._size)
+        refined = geometry.clip(refined + shift, *self._size)
         visible = (np.minimum(geometry.sizes(inside), geometry.sizes(refined)) >= 1).all(axis=1)
         return np.where(visible[:, None], refined / self._scale, boxes), scores * visible, classes.astype(np.int64)
