@@ -1,12 +1,14 @@
+import cv2
 import numpy as np
 import pytest
 from footage import write_sequence
 
 from flowfuse import boxes
 from flowfuse.data.crops import PersonCrop
+from flowfuse.data.crowds import find_cutouts, paste_crowd
 from flowfuse.data.datasets import load_records, register_mot_sequences
 from flowfuse.data.jitter import jitter_boxes
-from flowfuse.data.pairs import PairMapper, make_pairs
+from flowfuse.data.pairs import RECENT_SCENES, PairMapper, make_pairs
 from flowfuse.modeling.build import default_config
 
 
@@ -57,3 +59,46 @@ def test_mot17s_three_copies_of_a_video_train_once(tmp_path):
         write_sequence(tmp_path / name, length=3)
     register_mot_sequences("copies", tmp_path)
     assert len(load_records("copies", ["person"])) == 6
+
+
+def test_drawn_scenes_are_used_again_in_training_but_keep_coming():
+    cfg = default_config()
+    cfg.INPUT.PAIRS.FLIP, cfg.FFT.FLOW.PIXELS = False, 2000
+    np.random.seed(0)
+    mapper = PairMapper(cfg, is_train=True)
+    scenes = [mapper({"interval": 5, "still": None})["frames"][0].grey.tobytes() for _ in range(RECENT_SCENES + 200)]
+    assert 30 < len(set(scenes)) - RECENT_SCENES < 70
+
+
+@pytest.fixture
+def cutouts(tmp_path):
+    """A green diamond on red, among three outlines that won't do: too wide, cut by the lower edge, and in pieces."""
+    diamond = [60, 10, 80, 70, 60, 130, 40, 70]
+    image = cv2.fillPoly(np.full((200, 200, 3), (0, 0, 255), np.uint8), [np.reshape(diamond, (4, 2))], (0, 255, 0))
+    cv2.imwrite(tmp_path / "photo.png", image)
+    outlines = [([40, 10, 80, 130], [diamond]), ([0, 0, 150, 130], [diamond]), ([40, 80, 80, 200], [diamond])]
+    outlines.append(([40, 10, 80, 130], [diamond, diamond]))
+    annotations = [{"bbox": box, "bbox_mode": 0, "segmentation": each, "category_id": 2} for box, each in outlines]
+    return find_cutouts([{"file_name": tmp_path / "photo.png", "height": 200, "annotations": annotations}])
+
+
+def test_a_pasted_person_fills_their_box_and_brings_no_background(cutouts):
+    assert len(cutouts) == 1
+    for seed in range(20):
+        crop = np.zeros((256, 320, 3), np.uint8)
+        found, _, classes = paste_crowd(crop, np.empty((0, 4)), np.empty(0, bool), cutouts, np.random.default_rng(seed))
+        rows, columns = np.nonzero(crop.max(axis=2) > 20)
+        extent = [columns.min(), rows.min(), columns.max() + 1, rows.max() + 1]
+        np.testing.assert_allclose([*found[:, :2].min(axis=0), *found[:, 2:].max(axis=0)], extent, atol=3)
+        assert classes.tolist() == [2] * len(found)
+        assert (crop[..., 2].astype(int) - crop[..., 1] > 100).sum() < 0.02 * len(rows)
+
+
+def test_whoever_a_pasted_person_hides_is_ignored_and_keeps_their_box(cutouts):
+    corners = 8.0 * np.indices((40, 32)).reshape(2, -1).T
+    specks, crop = np.hstack([corners, corners + 6]), np.zeros((256, 320, 3), np.uint8)
+    found, ignored, _ = paste_crowd(crop, specks, np.zeros(len(specks), bool), cutouts, np.random.default_rng(1))
+    covered = np.array([(crop[y : y + 6, x : x + 6].max(axis=2) > 20).mean() for x, y in corners.astype(int)])
+    np.testing.assert_array_equal(found[: len(specks)], specks)
+    assert (covered == 1).sum() > 3
+    assert ignored[: len(specks)][covered == 1].all() and not ignored[: len(specks)][covered < 0.3].any()

@@ -59,6 +59,7 @@ def _add_training_config(cfg: CfgNode) -> None:
     cfg.INPUT.PERSON_CROP.HEIGHTS = [28, 480]  # of the person in the crop, in pixels
     cfg.INPUT.PERSON_CROP.SIZES = [[256, 320], [480, 288]]  # height and width, for small and for large people
     cfg.INPUT.PERSON_CROP.DISTRACTORS = 0.0  # the share of crops that centre on an object of another class
+    cfg.INPUT.PERSON_CROP.CROWDED = 0.0  # the share that get more people pasted in, cut out along COCO's outlines
 
     cfg.INPUT.PAIRS = node()  # FlowTracker's samples
     cfg.INPUT.PAIRS.INTERVALS = [1, 3, 5, 10, 15, 20, 25, 30]

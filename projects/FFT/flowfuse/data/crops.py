@@ -7,11 +7,10 @@ import cv2
 import numpy as np
 
 from .. import boxes as geometry
-from .photometric import degrade, recolour
 
 MAX_ENLARGEMENT = 2.0
 BACKGROUND_SHARE = 0.15  # crops placed anywhere, so that the network meets clutter
-OCCLUDED_SHARE = 0.25
+OCCLUDED_SHARE = 0.45
 MIN_HEIGHT = 14  # pixels; smaller people are ignored
 MIN_SHARE_IN_CROP = 0.3
 
@@ -58,7 +57,7 @@ class PersonCrop:
             _occlude(crop, subject * np.tile(scales, 2) - np.tile(origin, 2), image, rng)
         if rng.random() < 0.5:
             crop, boxes = cv2.flip(crop, 1), geometry.mirror(boxes, size[0])
-        return degrade(recolour(crop, rng), rng), boxes, ignored
+        return crop, boxes, ignored
 
 
 def _choose_subject(boxes: np.ndarray, ignored: np.ndarray, rng: np.random.Generator) -> np.ndarray | None:
@@ -80,19 +79,23 @@ def _resample(image: np.ndarray, scales: np.ndarray, origin: np.ndarray, size: n
 
 
 def _occlude(crop: np.ndarray, box: np.ndarray, source: np.ndarray, rng: np.random.Generator) -> None:
-    """Hide the legs or one side behind a patch of ``source``. The box stays whole, as tracking wants it."""
+    """Hide part of a person behind a patch of ``source``. The box stays whole, as tracking wants it."""
     width, height = geometry.sizes(box)
     if height < 1.7 * width:
         return
     x1, y1, x2, y2 = box + rng.uniform(0, 0.5, 4) * (-width, -height / 2, width, height / 2)
-    hidden = rng.uniform(0.15, 0.5)
-    side = rng.choice(["legs", "left", "right"], p=[0.5, 0.25, 0.25])
-    if side == "legs":
+    hidden, before = rng.uniform(0.15, 0.5), rng.uniform(0.1, 0.9)
+    part = rng.choice(["legs", "left", "right", "band", "post"], p=[0.25, 0.125, 0.125, 0.35, 0.15])
+    if part == "legs":
         y1 = box[3] - hidden * height
-    elif side == "left":
+    elif part == "left":
         x2 = box[0] + hidden * width
-    else:
+    elif part == "right":
         x1 = box[2] - hidden * width
+    elif part == "band":  # a sign, a railing or a branch
+        y1, y2 = box[1] + height * (before * (1 - hidden) + np.array([0, hidden]))
+    else:
+        x1, x2 = box[0] + width * (before * (1 - hidden) + np.array([0, hidden]))
     x1, y1, x2, y2 = geometry.clip(np.array([x1, y1, x2, y2]), crop.shape[1], crop.shape[0]).astype(int)
     rows, columns = min(y2 - y1, source.shape[0]), min(x2 - x1, source.shape[1])
     top, left = rng.integers(source.shape[0] - rows + 1), rng.integers(source.shape[1] - columns + 1)

@@ -10,16 +10,20 @@ from detectron2.structures import Boxes, Instances
 from .. import boxes as geometry
 from ..io.images import read_image
 from .crops import PersonCrop
+from .crowds import find_cutouts, paste_crowd
 from .datasets import record_boxes
 from .jitter import jitter_boxes
+from .photometric import degrade, recolour
 
 
 class DetectionMapper:
     """Like Detectron2's ``DatasetMapper``, but it keeps the regions to ignore and can crop around people."""
 
-    def __init__(self, cfg: CfgNode) -> None:
+    def __init__(self, cfg: CfgNode, records: list[dict]) -> None:
+        """``records`` supply the people to paste."""
         crop = cfg.INPUT.PERSON_CROP
         self.crop = PersonCrop(crop.HEIGHTS, crop.SIZES, crop.DISTRACTORS) if crop.ENABLED else None
+        self.crowded_share, self.cutouts = crop.CROWDED, find_cutouts(records) if crop.CROWDED else []
         self.resize_and_flip = T.AugmentationList(detection_utils.build_augmentation(cfg, is_train=True))
         self.is_rgb = cfg.INPUT.FORMAT == "RGB"
         self.jittered_proposals = cfg.MODEL.FUSE_TRACKER.JITTERED_PROPOSALS
@@ -33,6 +37,10 @@ class DetectionMapper:
             if record.get("is_background"):
                 others = np.array([[0, 0, *image.shape[1::-1]]], float)
             image, boxes, ignored = self.crop(image, boxes, ignored, others, rng)
+            if self.cutouts and rng.random() < self.crowded_share:
+                boxes, ignored, pasted = paste_crowd(image, boxes, ignored, self.cutouts, rng)
+                classes = np.concatenate([classes, pasted])
+            image = degrade(recolour(image, rng), rng)
         else:
             sample = T.AugInput(image, boxes=boxes.astype(np.float32))
             self.resize_and_flip(sample)

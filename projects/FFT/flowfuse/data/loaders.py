@@ -42,9 +42,10 @@ def training_samples(cfg: CfgNode) -> list[list[dict]]:
 
 def build_train_loader(cfg: CfgNode) -> Iterable:
     datasets = training_samples(cfg)
+    records = [sample for samples in datasets for sample in samples]
     return build_detection_train_loader(
-        [sample for samples in datasets for sample in samples],
-        mapper=PairMapper(cfg, is_train=True) if trains_motion(cfg) else DetectionMapper(cfg),
+        records,
+        mapper=PairMapper(cfg, is_train=True) if trains_motion(cfg) else DetectionMapper(cfg, records),
         sampler=RepeatFactorTrainingSampler(_repeat_factors(datasets, cfg.DATASETS.SHARES)),
         total_batch_size=cfg.SOLVER.IMS_PER_BATCH,
         aspect_ratio_grouping=cfg.DATALOADER.ASPECT_RATIO_GROUPING and not trains_motion(cfg),

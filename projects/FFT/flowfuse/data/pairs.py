@@ -1,7 +1,8 @@
 """FlowTracker's samples: two frames, and the boxes of the objects that both show."""
 
-from collections.abc import Sequence
-from functools import lru_cache
+from collections import defaultdict, deque
+from collections.abc import Callable, Sequence
+from functools import cache, lru_cache
 
 import cv2
 import numpy as np
@@ -17,6 +18,10 @@ from .jitter import jitter_boxes
 from .synthetic import draw_pair
 
 SYNTHETIC = "synthetic"  # as a dataset's name: drawn scenes, which need no files
+SCENE_USES = 4  # drawing a scene costs more than learning from it, so it is used again with other flips and jitter
+RECENT_SCENES = 32  # for each interval
+CACHED_PIXELS = 50_000_000  # decoding costs far more than a small frame's flow
+Pair = tuple[FlowFrame, FlowFrame, np.ndarray, np.ndarray]  # two frames, and the boxes in each
 
 DatasetCatalog.register(SYNTHETIC, lambda: [{"annotations": []}] * 1000)
 MetadataCatalog.get(SYNTHETIC).set(thing_classes=["person"])
@@ -48,10 +53,11 @@ def _track_rows(record: dict) -> dict[int, int]:
 class PairMapper:
     def __init__(self, cfg: CfgNode, is_train: bool) -> None:
         self.settings, self.max_pixels, self.is_train = cfg.INPUT.PAIRS, cfg.FFT.FLOW.PIXELS, is_train
+        self._scenes: dict[int, deque[Pair]] = defaultdict(deque)
 
     def __call__(self, pair: dict) -> dict:
         rng = np.random.default_rng(np.random.randint(2**31))
-        first, second, boxes, targets = self._load(pair, rng)
+        first, second, boxes, targets = self._read(pair) if "sequence" in pair else self._draw(pair, rng)
         if self.is_train and self.settings.BOXES:
             chosen = np.resize(rng.permutation(len(boxes)), self.settings.BOXES)
             boxes, targets = boxes[chosen], targets[chosen]
@@ -69,24 +75,26 @@ class PairMapper:
             "deltas": box_deltas(seen, targets if self.settings.UNDO_JITTER else targets + seen - boxes),
         }
 
-    def _load(self, pair: dict, rng: np.random.Generator) -> tuple[FlowFrame, FlowFrame, np.ndarray, np.ndarray]:
-        if "sequence" not in pair:
-            first, second, boxes, targets = draw_pair(
-                pair["interval"], rng, pair["still"] and read_image(pair["still"])
-            )
-            return FlowFrame.of(first, self.max_pixels), FlowFrame.of(second, self.max_pixels), boxes, targets
+    def _draw(self, pair: dict, rng: np.random.Generator) -> Pair:
+        recent = self._scenes[pair["interval"]]
+        if self.is_train and len(recent) == RECENT_SCENES and rng.random() > 1 / SCENE_USES:
+            return recent[rng.integers(RECENT_SCENES)]
+        first, second, boxes, targets = draw_pair(pair["interval"], rng, pair["still"] and read_image(pair["still"]))
+        recent.append((FlowFrame.of(first, self.max_pixels), FlowFrame.of(second, self.max_pixels), boxes, targets))
+        if len(recent) > RECENT_SCENES:
+            recent.popleft()
+        return recent[-1]
+
+    def _read(self, pair: dict) -> Pair:
         records = pair["first"], pair["second"]
         rows = [_track_rows(record) for record in records]
         shared = sorted(rows[0].keys() & rows[1].keys())
         boxes, targets = (record_boxes(r)[0][[row[i] for i in shared]] for r, row in zip(records, rows, strict=True))
-        before, after = (_flow_frame(record["file_name"], self.max_pixels) for record in records)
+        before, after = (_frame_reader(self.max_pixels)(record["file_name"]) for record in records)
         return before, after, boxes, targets
 
 
-def _flow_frame(path: str, max_pixels: int) -> FlowFrame:
-    return (_cached_frame if 0 < max_pixels <= 100_000 else _cached_frame.__wrapped__)(path, max_pixels)
-
-
-@lru_cache(maxsize=2048)  # decoding costs far more than a small frame's flow
-def _cached_frame(path: str, max_pixels: int) -> FlowFrame:
-    return FlowFrame.of(read_image(path), max_pixels)
+@cache
+def _frame_reader(max_pixels: int) -> Callable[[str], FlowFrame]:
+    remembered = CACHED_PIXELS // max_pixels if max_pixels else 0
+    return lru_cache(remembered)(lambda path: FlowFrame.of(read_image(path), max_pixels))
