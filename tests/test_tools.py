@@ -6,6 +6,8 @@ import zipfile
 from footage import assert_tracked, flowfuse, read_video, write_sequence
 from scenes import CONFIGS, ROOT
 
+from flowfuse.modeling.build import load_network
+
 
 def tool(name, *args):
     finished = subprocess.run([sys.executable, ROOT / "tools" / name, *map(str, args)], capture_output=True, text=True)
@@ -38,3 +40,11 @@ def test_a_submission_holds_a_file_for_every_sequence(tmp_path):
     with zipfile.ZipFile(tmp_path / "entry.zip") as archive:
         assert sorted(archive.namelist()) == ["MOT17-01-DPM.txt", "MOT17-02-SDP.txt"]
         assert_tracked(archive.extract("MOT17-01-DPM.txt", tmp_path))
+
+
+def test_pruning_writes_a_narrower_network_that_loads(tmp_path):
+    shipped, out = "flowfuse://fuse_tracker.safetensors", tmp_path / "pruned.safetensors"
+    data = ["DATASETS.TRAIN", [str(write_sequence(tmp_path / "clip"))], "DATASETS.SHARES", []]
+    tool("prune.py", shipped, out, "--config-file", CONFIGS / "fuse_stage3.yaml", "--crops", 8, "--set", *data)
+    before, after = (sum(p.numel() for p in load_network(path)[0].backbone.parameters()) for path in (shipped, out))
+    assert after < 0.9 * before

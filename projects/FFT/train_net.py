@@ -14,7 +14,7 @@ def main(args: argparse.Namespace) -> object:
     cfg = setup(args)
     if args.eval_only:
         model = Trainer.build_model(cfg)
-        load_for_evaluation(model, cfg, resume=args.resume)
+        load_for_evaluation(model, cfg)
         return Trainer.test(cfg, model)
     trainer = Trainer(cfg)
     trainer.resume_or_load(resume=args.resume)

@@ -30,13 +30,18 @@ class Checkpointer(DetectionCheckpointer):
         return {**checkpoint, "model": keep_coco_person(checkpoint["model"], self.cfg.DATASETS.CLASSES)}
 
 
-def load_for_evaluation(model: nn.Module, cfg: CfgNode, resume: bool) -> None:
-    """Load ``MODEL.WEIGHTS``, or with ``resume`` the last checkpoint, and refuse to leave any layer untrained."""
-    checkpointer = Checkpointer(model, cfg)
-    path = checkpointer.get_checkpoint_file() if resume and checkpointer.has_checkpoint() else cfg.MODEL.WEIGHTS
-    if not path:
+def starting_weights(cfg: CfgNode, resume: bool) -> str:
+    """The local file that a run starts from, if any: with ``resume`` the last checkpoint, or else ``MODEL.WEIGHTS``."""
+    earlier = Checkpointer(nn.Module(), cfg)
+    path = earlier.get_checkpoint_file() if resume and earlier.has_checkpoint() else cfg.MODEL.WEIGHTS
+    return path and _local_path(path)
+
+
+def load_for_evaluation(model: nn.Module, cfg: CfgNode) -> None:
+    """Load ``MODEL.WEIGHTS``, and refuse to leave any layer untrained."""
+    if not (path := cfg.MODEL.WEIGHTS):
         raise InputError("--eval-only needs trained weights: set MODEL.WEIGHTS, or add --resume")
-    load_weights(model, checkpointer._load_file(_local_path(path))["model"], path)
+    load_weights(model, Checkpointer(model, cfg)._load_file(_local_path(path))["model"], path)
 
 
 def _local_path(location: str) -> str:

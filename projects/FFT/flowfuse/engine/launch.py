@@ -16,6 +16,7 @@ from ..config import merge_file, merge_options
 from ..data.datasets import register_config_datasets
 from ..errors import InputError
 from ..modeling.build import default_config
+from .checkpoint import starting_weights
 
 
 def run(main: Callable[[argparse.Namespace], object], args: argparse.Namespace) -> None:
@@ -59,6 +60,7 @@ def setup(args: argparse.Namespace) -> CfgNode:
     merge_options(cfg, args.opts)
     cfg.MODEL.ROI_HEADS.NUM_CLASSES = len(cfg.DATASETS.CLASSES)
     cfg.SOLVER.AMP.ENABLED &= cfg.MODEL.DEVICE != "cpu"  # Detectron2's AMP is CUDA's
+    cfg.MODEL.WEIGHTS = starting_weights(cfg, args.resume)  # the backbone is built to fit them
     if args.eval_only:
         cfg.DATASETS.TRAIN = ()  # evaluating must not need the training data
     cfg.freeze()

@@ -9,7 +9,10 @@ from detectron2.config import CfgNode
 from detectron2.layers import ShapeSpec
 from detectron2.modeling import BACKBONE_REGISTRY, FPN, Backbone
 
+from ..config import resolve_path
 from ..errors import InputError
+from .pruning import fit_widths
+from .weights import read_checkpoint
 
 
 class MobileNet(Backbone):
@@ -73,4 +76,7 @@ def _fold_batch_norm(network: torch.nn.Module) -> None:
 @BACKBONE_REGISTRY.register()
 def build_mobilenet_fpn_backbone(cfg: CfgNode, input_shape: ShapeSpec) -> FPN:
     bottom_up = MobileNet(cfg.MODEL.TIMM.NAME, cfg.MODEL.TIMM.PRETRAINED, cfg.MODEL.BACKBONE.FREEZE_AT)
+    # A config doesn't say how its weights were pruned, and Detectron2's loader skips layers of another shape.
+    if resolve_path(cfg.MODEL.WEIGHTS).is_file():
+        fit_widths(bottom_up, read_checkpoint(cfg.MODEL.WEIGHTS)["model"], "backbone.bottom_up")
     return FPN(bottom_up, cfg.MODEL.FPN.IN_FEATURES, cfg.MODEL.FPN.OUT_CHANNELS, norm=cfg.MODEL.FPN.NORM)

@@ -50,7 +50,7 @@ def load_network(location: str | Path, architecture: str = "") -> tuple[nn.Modul
         raise InputError(
             f"{location}: not from train_net.py, so FFT.FUSE.ARCHITECTURE must name the YAML that builds it"
         )
-    cfg.MODEL.DEVICE, cfg.MODEL.TIMM.PRETRAINED = "cpu", False
+    cfg.MODEL.DEVICE, cfg.MODEL.WEIGHTS, cfg.MODEL.TIMM.PRETRAINED = "cpu", "", False
     if cfg.MODEL.META_ARCHITECTURE == "FlowTracker":
         holder = nn.ModuleDict({"head": MotionHead.from_config(cfg)})
         load_weights(holder, checkpoint["model"], location)

@@ -14,6 +14,7 @@ import torch
 
 from ..config import WEIGHTS_FORMAT, resolve_path
 from ..errors import InputError
+from .pruning import fit_widths
 
 _reconstruct, _scalar, _from_buffer = (
     np.zeros(1).__reduce__()[0],
@@ -103,6 +104,7 @@ def load_weights(model: torch.nn.Module, weights: dict[str, torch.Tensor], origi
     """Load strictly: no layer may be left untrained."""
     # Older Detectron2 saved these constants, which now come from the config.
     weights = {name: t for name, t in weights.items() if "cell_anchors" not in name and not name.startswith("pixel_")}
+    fit_widths(model, weights)
     try:
         model.load_state_dict(weights, strict=True)
     except RuntimeError as error:
