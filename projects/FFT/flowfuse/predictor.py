@@ -108,7 +108,7 @@ class FFTPredictor:
             predictor._stream = _Stream(**stream)
             predictor.tracker.restore(state["tracker"])
             predictor.mover.restore(state["mover"])
-            if predictor._refiner and "refiner" in state:
+            if predictor._refiner:
                 predictor._refiner.restore(state["refiner"])
         return predictor
 

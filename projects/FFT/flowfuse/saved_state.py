@@ -12,7 +12,7 @@ import safetensors.numpy
 
 from .errors import InputError
 
-FORMAT_VERSION = 2  # 1 is the same without the refiner's key frame
+FORMAT_VERSION = 2
 State = dict[str, dict[str, Any]]  # for each part of the predictor, its values by name
 
 
@@ -38,8 +38,14 @@ def reading_state(path: Path) -> Iterator[State]:
         for key, value in {**header["values"], **safetensors.numpy.load_file(path)}.items():
             part, name = key.split("/")
             state.setdefault(part, {})[name] = value.copy() if isinstance(value, np.ndarray) else value
-        yield state
+        yield _from_version_1(state) if header["version"] == 1 else state
     except InputError:
         raise
     except (OSError, safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path}: not a readable flowfuse state: {error}") from None
+
+
+def _from_version_1(state: State) -> State:
+    """It had no key frame, no ground plane and no doubts."""
+    tracker = {**state["tracker"], "ground": np.empty((0, 2)), "heed": np.ones(len(state["tracker"]["ids"]))}
+    return {**state, "tracker": tracker, "refiner": {"key": np.empty(0), "age": 0.0, "drift": np.empty(0)}}

@@ -60,7 +60,7 @@ def paste_crowd(
         dressed = (recolour(pixels[..., :3], rng) * rng.uniform(0.7, 1)).astype(np.uint8)
         crop[area] = cv2.blendLinear(dressed, crop[area], opacity, 1 - opacity)
         owners[area][opacity > 0.5] = len(boxes)
-        boxes, ignored = np.vstack([boxes, [x, y, *(size + (x, y))]]), np.append(ignored, False)
+        boxes, ignored = np.vstack([boxes, [x, y, x + size[0], y + size[1]]]), np.append(ignored, False)
         categories.append(cutouts[index].category)
     # A person fills about the middle of a box, so that is where being covered counts.
     middles = geometry.from_centres(geometry.centres(boxes), geometry.sizes(boxes) * (0.6, 0.9)).astype(int)

@@ -54,16 +54,24 @@ class Candidates(Columns):
     rows: np.ndarray  # of the supplied detections, or -1
     refinable: np.ndarray  # whether the refiner knows this object
     is_detection: np.ndarray  # and not a track's own box
+    doubts: np.ndarray  # 0 to 1: how sure the refiner is that a box shaped like a person frames none
 
     @classmethod
     def none(cls) -> "Candidates":
         return cls.unsupplied(np.empty((0, 4)), np.empty(0), np.empty(0, np.int64), is_detection=False)
 
     @classmethod
+    def supplied(cls, boxes: np.ndarray, scores: np.ndarray, classes: np.ndarray, rows: np.ndarray) -> "Candidates":
+        """The caller's ``rows``, before the refiner has seen them."""
+        count = len(boxes)
+        return cls(boxes, scores, classes, rows, np.zeros(count, bool), np.ones(count, bool), np.zeros(count))
+
+    @classmethod
     def unsupplied(cls, boxes: np.ndarray, scores: np.ndarray, classes: np.ndarray, is_detection: bool) -> "Candidates":
         """Boxes that are the refiner's, and no row of the caller's."""
         count = len(boxes)
-        return cls(boxes, scores, classes, np.full(count, -1), np.ones(count, bool), np.full(count, is_detection))
+        flags = np.ones(count, bool), np.full(count, is_detection)
+        return cls(boxes, scores, classes, np.full(count, -1), *flags, doubts=np.zeros(count))
 
 
 @dataclass
@@ -83,6 +91,7 @@ class TrackTable(Columns):
     scores: np.ndarray
     evidence: np.ndarray  # that the object is real; see evidence.py
     refinable: np.ndarray
+    heed: np.ndarray  # 0 to 1: how much the refiner's doubts count against its boxes; see evidence.py
     rows: np.ndarray  # its detection in this frame, or -1
     ages: np.ndarray  # frames since it last had a box
     unseen: np.ndarray  # seconds since then

@@ -3,7 +3,7 @@
 import numpy as np
 
 from .. import boxes as geometry
-from .columns import TrackTable, units
+from .columns import Candidates, TrackTable, units
 
 INDEPENDENT_SECONDS = 0.15  # detections closer in time than this repeat each other's mistakes
 MAX_EVIDENCE = 6.0
@@ -14,6 +14,22 @@ MISS = 2.5
 HIDDEN_EXCUSE = 0.7  # the part of a miss that is forgiven behind another track
 COAST_SPREAD = 0.16  # in heights: a lost track vaguer than this isn't reported
 TWIN_IOU = 0.8  # nor is one that another track's box covers this exactly
+DOUBT = 0.8  # the share of a box's score that the refiner's doubt can take
+HEED_SECONDS = 0.7
+
+
+def doubted_scores(found: Candidates, heed: np.ndarray | float = 1.0) -> np.ndarray:
+    return found.scores * (1 - DOUBT * found.doubts * heed)
+
+
+def heed_doubts(tracks: TrackTable, rows: np.ndarray, found: Candidates, seconds: float) -> np.ndarray:
+    """The scores of the boxes that these tracks take, less the refiner's doubts.
+
+    A track that is doubted again and again stops heeding: it follows something that the refiner doesn't know.
+    """
+    heed = tracks.heed[rows]
+    tracks.heed[rows] = heed + min(seconds / HEED_SECONDS, 0.5) * (1 - found.doubts - heed)
+    return doubted_scores(found, heed)
 
 
 def weigh_frame(tracks: TrackTable, seconds: float) -> None:

@@ -14,6 +14,9 @@ from .refinement import Refinement
 
 OWN_SECONDS = 1.0  # a track lost for longer is too vague a proposal
 OWN_COST = 1.0  # of going on with a track's refined box, which no detection backs
+OWN_LEAD = 0.3  # in IoU with the track: by how much its refined box must beat its detection
+TAKEN_IOU = 0.5
+_NO_OWNERS, _NO_BOXES = np.empty(0, np.int64), Candidates.none()
 
 
 @dataclass
@@ -30,14 +33,20 @@ class Fusion:
 
     def __call__(self, tracks: TrackTable, detected: Candidates, refiner: Refiner | None, reviving: bool) -> Fused:
         """A ``reviving`` track must meet a detection; any other may go on with its own refined box."""
-        owners, own = np.empty(0, np.int64), Candidates.none()
+        owners, own = _NO_OWNERS, _NO_BOXES
         if refiner is not None:
             asks = tracks.refinable & (tracks.ids > 0) & (self._refinement.trust > 0)
             owners = np.flatnonzero(asks & ((tracks.unseen <= OWN_SECONDS) | (tracks.ages == 1) | reviving))
-            own = self._refinement.of_tracks(tracks.boxes[owners], tracks.classes[owners], refiner)
+            own = self._refinement.of_boxes(tracks.boxes[owners], tracks.classes[owners], refiner)
         if self._settings.MATCH.METHOD == "greedy":
             return self._greedily(tracks, owners, own, detected, reviving)
-        return self._optimally(tracks, own[(own.scores >= self._settings.THRESH_SCORE) & (not reviving)], detected)
+        if len(own):
+            sure = (own.scores >= self._settings.THRESH_SCORE) & (not reviving)
+            owners, own = owners[sure], own[sure]
+        fused = self._optimally(tracks, own, detected)
+        if len(own) and len(fused.tracks):
+            self._prefer_own(tracks.boxes, owners, own.boxes, fused)
+        return fused
 
     def _greedily(
         self, tracks: TrackTable, owners: np.ndarray, own: Candidates, detected: Candidates, reviving: bool
@@ -80,3 +89,13 @@ class Fusion:
         unmatched = candidates.is_detection.copy()
         unmatched[columns] = False
         return Fused(rows, candidates[columns], looks[columns], candidates[unmatched])
+
+    def _prefer_own(self, predicted: np.ndarray, owners: np.ndarray, own: np.ndarray, fused: Fused) -> None:
+        """A detection that spans two people fits neither track. The refined box stands in, if nobody else has it."""
+        pairs, mine = np.nonzero(fused.tracks[:, None] == owners)
+        expected, own, taken = predicted[owners[mine]], own[mine], fused.boxes.boxes
+        better = geometry.iou(expected, own) > geometry.iou(expected, taken[pairs]) + OWN_LEAD
+        if better.any():
+            rivals = geometry.pairwise_iou(own, taken) * (pairs[:, None] != np.arange(len(taken)))
+            better &= rivals.max(axis=1) < TAKEN_IOU
+            taken[pairs[better]], fused.looks[pairs[better]] = own[better], self._describe(own[better])

@@ -9,11 +9,13 @@ from scipy.special import expit
 from .. import boxes as geometry
 from ..structures import Detections
 from .columns import Candidates
+from .ground import Ground
 from .protocols import Refiner
 from .scores import ScoreScale, log_odds
 from .steadiness import Steadiness
 
 PERSON_NAMES = {"person", "people", "pedestrian", "human"}
+PEOPLE_ONLY = ["person"]  # a refiner's classes
 MAX_COORDINATE = 1e6
 MIN_SCORE = 0.1  # between this and THRESH_SCORE a box can extend a track, but not start one
 SURE = 0.85  # a detector's score
@@ -21,15 +23,20 @@ MEMORY = 300  # sure detections
 REFINED_SCORE = 0.5  # the refiner's share in the log-odds of a box that it is surer of than the detector
 SAME_OBJECT = 0.85  # the IoU above which two labels are two opinions of one object
 ECHO_IOU = 0.3  # above it, NMS takes a box that is much weaker than its neighbour
+BUILTIN_ALONE = 0.75  # where it is this sure of nobody, its boxes are mostly clutter, and start no track
 BUILTIN_NMS = 0.45  # the built-in detector puts many proposals on each object
-BUILTIN_BIAS = 1.5  # in log-odds: it trained on far more people per proposal than a frame holds
-VOTING_IOU = 0.6
+BUILTIN_BIAS = 1.8  # in log-odds: it trained on far more people per proposal than a frame holds
+VOTING_IOU = 0.7
+OWN_BIAS = 1.5  # the same for a track's own box, or a track would live for ever on a tripod
+CONVINCED = 0.7  # the refiner doubts a box that it scores lower
+STANDING = 1.5  # height over width; no squatter box is doubted
+SETTLED_IOU, STRAYED_IOU = 0.8, 0.3  # of a box with its refined self
 
 
 class Refinement:
     def __init__(self, settings: CfgNode) -> None:
         self._settings = settings
-        self.score_scale, self.steadiness = ScoreScale(), Steadiness()
+        self.score_scale, self.steadiness, self.ground = ScoreScale(), Steadiness(), Ground()
         self.recognised = np.empty(0)  # the refiner's scores for the detector's latest sure boxes
         self.class_names: dict[int, str] = {}  # where the source names its classes
 
@@ -40,12 +47,14 @@ class Refinement:
             "class_names": list(self.class_names.items()),
             "last_boxes": self.steadiness.last,
             "jitter": self.steadiness.jitter,
+            "ground": self.ground.people,
         }
 
     def restore(self, state: dict[str, Any]) -> None:
         self.score_scale.recent, self.recognised = state["recent_scores"], state["recognised"]
         self.class_names = dict(state["class_names"])
         self.steadiness.last, self.steadiness.jitter = state["last_boxes"], state["jitter"]
+        self.ground.people = state["ground"]
 
     def is_person(self, classes: np.ndarray) -> np.ndarray:
         if not self.class_names:
@@ -64,18 +73,15 @@ class Refinement:
         rows = rows[(geometry.sizes(geometry.clip(detections.boxes[rows], *size)) >= 1).all(axis=1)]
         boxes, scores = detections.boxes[rows], self.score_scale(detections.scores[rows])
         classes = np.zeros(len(rows), np.int64) if detections.classes is None else detections.classes[rows]
-        rule, refinable = self._settings.FUSE.RULE, np.zeros(len(boxes), bool)
+        found = Candidates.supplied(boxes, scores, classes, rows)
         if refiner is not None:
             known = np.flatnonzero(self._knows(refiner, classes) | (detections.classes is None))
-            refined, opinions, _ = refiner.refine(boxes[known])
-            refinable[known] = True
-            if rule == "weighted":
-                if detections.classes is None and refiner.class_names == ["person"]:
-                    width, height = geometry.sizes(boxes).T  # a wide box with no class is likelier a vehicle
-                    opinions = opinions * (height > width)
-                refined, opinions, refinable[known] = self._weigh(boxes[known], scores[known], refined, opinions)
-            boxes[known], scores[known] = boxes[known] if rule == "score" else refined, opinions
-        return self._survivors(Candidates(boxes, scores, classes, rows, refinable, np.ones(len(rows), bool)))
+            if self._settings.FUSE.RULE == "weighted":
+                self._weigh(found, known, refiner, is_labelled=detections.classes is not None)
+            else:
+                refined = self.of_boxes(boxes[known], classes[known], refiner)
+                boxes[known], scores[known], found.refinable[known] = refined.boxes, refined.scores, True
+        return self._survivors(found)
 
     def _knows(self, refiner: Refiner, classes: np.ndarray) -> np.ndarray:
         names = [name.lower() for name in refiner.class_names]
@@ -84,17 +90,33 @@ class Refinement:
         known = np.isin(classes, [number for number, name in self.class_names.items() if name.lower() in names])
         return known | (self.is_person(classes) & ("person" in names))
 
-    def _weigh(
-        self, boxes: np.ndarray, scores: np.ndarray, refined: np.ndarray, opinions: np.ndarray
-    ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-        opinions = opinions * (geometry.iou(boxes, refined) > 0.3)
+    def _weigh(self, found: Candidates, known: np.ndarray, refiner: Refiner, is_labelled: bool) -> None:
+        """Mix the refiner's opinion into the ``known`` rows of ``found``."""
+        boxes, scores = found.boxes[known], found.scores[known]
+        refined, opinions = _refine_loose(refiner, boxes)
+        if refiner.class_names == PEOPLE_ONLY and not is_labelled:
+            width, height = geometry.sizes(boxes).T
+            opinions = opinions * (height > width)  # a wide box with no class is likelier a vehicle
         self.recognised = np.concatenate([self.recognised[-MEMORY:], opinions[scores > SURE]])
         trust, recognised = self.trust, opinions > self._settings.THRESH_SCORE
         share = trust * self.steadiness.refiners_share(boxes[recognised], refined[recognised]) * recognised
-        # The refiner can only add confidence: what it doesn't recognise may be something other than a person.
+        found.boxes[known] = boxes + share[:, None] * (refined - boxes)
+        # No score falls here, as what the refiner doesn't recognise may be something other than a person.
         lift = trust * recognised * REFINED_SCORE * np.maximum(log_odds(opinions) - log_odds(scores), 0)
-        scores = np.where(lift > 0, expit(log_odds(scores) + lift), scores)
-        return boxes + share[:, None] * (refined - boxes), scores, recognised & (trust > 0)
+        found.scores[known] = np.where(lift > 0, expit(log_odds(scores) + lift), scores)
+        found.refinable[known] = recognised & (trust > 0)
+        doubts = self._doubts(
+            refiner, np.where(recognised[:, None], refined, boxes), opinions, 1 - opinions / CONVINCED
+        )
+        found.doubts[known] = trust * doubts
+
+    def _doubts(self, refiner: Refiner, boxes: np.ndarray, opinions: np.ndarray, least: np.ndarray | int) -> np.ndarray:
+        """For boxes shaped like a standing person: at ``least`` this, and more for one too tall for where it stands."""
+        if refiner.class_names != PEOPLE_ONLY:
+            return np.zeros(len(boxes))
+        self.ground.learn(boxes[opinions > CONVINCED])
+        width, height = geometry.sizes(boxes).T
+        return np.maximum(self.ground.too_tall(boxes), least) * (height > STANDING * width)
 
     def of_proposals(self, refiner: Refiner) -> Candidates:
         """The built-in detector."""
@@ -103,21 +125,28 @@ class Refinement:
         if self._settings.FUSE.RULE in ("best", "score"):
             return self._survivors(Candidates.unsupplied(boxes, scores, classes, is_detection=True))
         odds = expit(log_odds(scores) - BUILTIN_BIAS)
+        if odds.max(initial=0) < BUILTIN_ALONE:
+            odds = np.minimum(odds, 0.99 * self._settings.THRESH_SCORE)
         found = self._survivors(Candidates.unsupplied(boxes, odds, classes, is_detection=True), BUILTIN_NMS)
         votes = (geometry.pairwise_iou(found.boxes, boxes) > VOTING_IOU) * scores
         found.boxes = votes @ boxes / votes.sum(axis=1, keepdims=True)
+        found.doubts = self._doubts(refiner, found.boxes, found.scores, 0)
         return found
 
-    def of_tracks(self, boxes: np.ndarray, classes: np.ndarray, refiner: Refiner) -> Candidates:
-        """Refine the tracks' moved boxes: one candidate for each, in order."""
+    def of_boxes(self, boxes: np.ndarray, classes: np.ndarray, refiner: Refiner) -> Candidates:
+        """Refine boxes on the refiner's word alone: one candidate for each, in order."""
         refined, scores, _ = refiner.refine(boxes)
         refined = boxes if self._settings.FUSE.RULE == "score" else refined
+        if self._settings.FUSE.RULE == "weighted":
+            scores = expit(log_odds(scores) - OWN_BIAS)
         return Candidates.unsupplied(refined, scores, classes, is_detection=False)
 
     def _survivors(self, candidates: Candidates, nms: float | None = None) -> Candidates:
         floor = self._settings.THRESH_SCORE if self._settings.MATCH.METHOD == "greedy" else MIN_SCORE
-        candidates = candidates[candidates.scores >= floor]
-        return candidates[self.suppress(candidates, nms)]
+        if candidates.scores.min(initial=1) < floor:
+            candidates = candidates[candidates.scores >= floor]
+        kept = self.suppress(candidates, nms)
+        return candidates if len(kept) == len(candidates) else candidates[kept]
 
     def suppress(self, candidates: Candidates, nms: float | None = None) -> np.ndarray:
         """NMS. Boxes of different classes may overlap, as a rider does a bicycle."""
@@ -132,3 +161,12 @@ class Refinement:
             across_classes = np.where(people[:, None] == people, SAME_OBJECT, 1)
             threshold = np.where(classes[:, None] == classes, threshold, across_classes)
         return geometry.nms(candidates.boxes, candidates.scores, threshold)
+
+
+def _refine_loose(refiner: Refiner, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Boxes and scores. One pass takes a loose box only part of the way, so that gets another."""
+    refined, scores, _ = refiner.refine(boxes)
+    loose = np.flatnonzero(geometry.iou(boxes, refined) < SETTLED_IOU)
+    refined[loose], again, _ = refiner.refine(refined[loose])
+    scores[loose] = (scores[loose] + again) / 2
+    return refined, scores * (geometry.iou(boxes, refined) > STRAYED_IOU)

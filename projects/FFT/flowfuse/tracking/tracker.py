@@ -8,9 +8,10 @@ from fvcore.common.config import CfgNode
 from .. import boxes as geometry
 from ..structures import Tracks
 from .columns import VOTE_SLOTS, Candidates, TrackTable, from_state, to_state
-from .evidence import LIKELY, MAX_EVIDENCE, weigh_frame, worth_reporting
+from .evidence import LIKELY, MAX_EVIDENCE, doubted_scores, heed_doubts, weigh_frame, worth_reporting
 from .filter import BoxFilter
 from .fusion import Fused, Fusion
+from .ground import Ground
 from .protocols import Describer, Mover, Refiner
 from .refinement import Refinement
 
@@ -71,11 +72,13 @@ class Tracker:
 
     def end_scene(self) -> None:
         self.tracks, self.is_first_frame = self._new_tracks(Candidates.none()), True
+        self.refinement.ground = Ground()
 
     def rescale(self, factors: np.ndarray) -> None:
         """The frames' width and height have changed by ``factors``."""
         tracks = self.tracks
         tracks.mean[:, 2:] += np.log(factors)
+        self.refinement.ground.people *= factors[1]
         for column in (tracks.mean, tracks.velocity):
             column[:, :2] *= factors
         for column in (tracks.variance, tracks.covariance, tracks.velocity_variance):
@@ -124,6 +127,7 @@ class Tracker:
 
     def _extend(self, among: np.ndarray, fused: Fused, seconds: float) -> None:
         tracks, rows, found = self.tracks, among[fused.tracks], fused.boxes
+        found.scores = heed_doubts(tracks, rows, found, seconds)
         # A box that another track also covers may span both objects, and show the colours of both.
         rivals = np.flatnonzero((tracks.evidence >= LIKELY) & (tracks.ids > 0))
         overlaps = geometry.pairwise_iou(found.boxes, tracks.boxes[rivals]) * (rivals != rows[:, None])
@@ -153,7 +157,7 @@ class Tracker:
         self.next_id, self.is_first_frame = self.next_id + len(confirmed), False
 
     def _new_tracks(self, found: Candidates) -> TrackTable:
-        count = len(found)
+        count, found.scores = len(found), doubted_scores(found)
         self.next_serial += count
         return TrackTable(
             ids=np.zeros(count, np.int64),
@@ -165,6 +169,7 @@ class Tracker:
             scores=found.scores,
             evidence=np.zeros(count),
             refinable=found.refinable,
+            heed=np.ones(count),
             rows=found.rows,
             ages=np.zeros(count, np.int64),
             unseen=np.zeros(count),
