@@ -50,6 +50,7 @@ class World:
     walkers: list
     frame: int = 0
     seed: int = 0
+    least_score: float = 0.01  # the refiner's, for a box on nobody
     class_names: list = field(default_factory=lambda: ["person"])
 
     def visible(self, frame):
@@ -85,7 +86,8 @@ class World:
         overlaps = boxes.pairwise_iou(proposals, truth)
         found = overlaps.max(axis=1) > 0.4
         refined = np.where(found[:, None], truth[overlaps.argmax(axis=1)], proposals)
-        return refined, np.where(found, 0.9 + 0.09 * overlaps.max(axis=1), 0.01), np.zeros(len(proposals), int)
+        scores = np.where(found, 0.9 + 0.09 * overlaps.max(axis=1), self.least_score)
+        return refined, scores, np.zeros(len(proposals), int)
 
     def track(self, cfg, length, detections=None, fps=10):
         """Each frame's Tracks. `detections` maps a frame to its rows, where they aren't the truth."""

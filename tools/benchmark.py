@@ -8,6 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import closing, redirect_stdout
 from fractions import Fraction
@@ -176,25 +177,30 @@ def training(sequences: Path, config: str) -> Row:
     from flowfuse.engine.trainer import Trainer
     from flowfuse.modeling.build import default_config
 
-    cfg, steps = default_config(), 30
+    # FlowTracker's loader reads each frame once, in the first few hundred of its thousands of steps.
+    cfg, (warm_up, steps) = default_config(), (600, 300) if config == "flow.yaml" else (5, 30)
     merge_file(cfg, CONFIGS / config)
     cfg.MODEL.DEVICE, cfg.DATASETS.TEST, cfg.DATASETS.SHARES = "cpu", (), []
     cfg.DATASETS.TRAIN = cfg.DATASETS.TRAIN if config == "flow.yaml" else (str(sequences),)
     register_config_datasets(cfg)
-    model, loader, seen = Trainer.build_model(cfg).train(), iter(Trainer.build_train_loader(cfg)), []
+    model, loader, seen = (
+        Trainer.build_model(cfg).train(),
+        iter(Trainer.build_train_loader(cfg)),
+        deque[list](maxlen=steps),
+    )
     optimizer = Trainer.build_optimizer(cfg, model)
 
     def train(batches: Iterator) -> None:
-        for batch in islice(batches, steps):
+        for batch in batches:
             seen.append(batch)
             optimizer.zero_grad()
             torch.stack(list(model(batch).values())).sum().backward()
             optimizer.step()
 
     with EventStorage():
-        train(islice(loader, 5))
-        loading = seconds(lambda: train(loader))
-        in_memory = seconds(lambda: train(iter(seen[-steps:])))
+        train(islice(loader, warm_up))
+        loading = seconds(lambda: train(islice(loader, steps)))
+        in_memory = seconds(lambda: train(iter(list(seen))))
     return f"a training step, `{config}`", "batches in memory", 1000 * loading / steps, 1000 * in_memory / steps
 
 

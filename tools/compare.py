@@ -31,6 +31,7 @@ ABLATIONS = {
     "no filter": "FFT.FILTER.ENABLED False",
     "no flow": "FFT.FLOW.ESTIMATOR none",
     "median flow, no head": "FFT.FLOW.WEIGHTS median",
+    "the backbone on every frame": "FFT.FUSE.INTERVAL 0",
     "no backtracking": "FFT.BACKTRACK.FRAMES 1",
     "the refiner trusted outright": "FFT.FUSE.RULE best",
     "new tracks reported at once": "FFT.START_EVIDENCE 0",

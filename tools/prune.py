@@ -13,6 +13,7 @@ from flowfuse.data.datasets import register_config_datasets
 from flowfuse.data.loaders import build_train_loader
 from flowfuse.errors import InputError
 from flowfuse.modeling.build import default_config, load_network, network_config
+from flowfuse.modeling.fuse_tracker import FuseTracker
 from flowfuse.modeling.pruning import prune
 from flowfuse.modeling.weights import save_weights
 
@@ -33,6 +34,8 @@ def main() -> None:
     cfg.INPUT.PERSON_CROP.SIZES = cfg.INPUT.PERSON_CROP.SIZES[:1] * 2  # one size needs no padding
     register_config_datasets(cfg)
     model, architecture = load_network(args.checkpoint)
+    if not isinstance(model, FuseTracker):
+        raise InputError(f"{args.checkpoint}: not a FuseTracker")
     images = model.preprocess_image(list(islice(chain.from_iterable(build_train_loader(cfg)), args.crops))).tensor
     for name, before, after in prune(model.backbone, images, args.error):
         print(f"{name}: {before} to {after} channels")

@@ -24,8 +24,9 @@ def test_a_passing_false_box_makes_a_track_only_without_the_refiner():
 
 @pytest.mark.parametrize("fps", [2.5, 10, 30])
 @pytest.mark.parametrize("score", [0.95, 0.7])
-def test_an_upright_object_among_people_is_followed_within_two_seconds_and_never_bent(fps, score):
-    world, post, late = World(CROWD), np.array([[*POST[0, :4], score]]), 5 + round(2 * fps)
+@pytest.mark.parametrize("opinion", [0.01, 0.45])
+def test_an_upright_object_among_people_is_followed_within_two_seconds_and_never_bent(fps, score, opinion):
+    world, post, late = World(CROWD, least_score=opinion), np.array([[*POST[0, :4], score]]), 5 + round(2 * fps)
     history = world.track(config(), 2 * late, with_extra(world, post, range(5, 999), 2 * late), fps)
     for tracks in history[late:]:
         assert (tracks.ids.tolist(), tracks.detection_index[6]) == ([1, 2, 3, 4, 5, 6, 7], 6)

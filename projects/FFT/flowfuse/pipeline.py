@@ -85,7 +85,10 @@ class _Run:
         self._footage = Footage(source, options.classes, self._threads, options.patience, control)
         if self._settings.OFFLINE.ENABLED and self._footage.is_live:
             raise InputError(f"{source.name}: --offline needs a source with an end, and this one is live")
-        self._predictor = FFTPredictor(options.cfg, self._footage.fps)
+        cfg = options.cfg.clone()
+        if options.overlap and options.video:
+            cfg.FFT.THREADS = self._threads // 2  # a network's threads wait for whichever the encoder has displaced
+        self._predictor = FFTPredictor(cfg, self._footage.fps)
         supplier = self._footage.detections or self._detector
         self._class_names: Mapping[int, str] = (supplier or self._predictor).class_names
         self._wanted = [] if supplier else select_classes(options.classes, self._class_names, "the built-in detector")

@@ -1,4 +1,4 @@
-# The default preset, and every setting of the tracker. docs/configuration.md says more.
+# The default preset, and every setting of the tracker. docs/tracker.md says more.
 FFT:
   THREADS: 0  # 0: OMP_NUM_THREADS, or else every core that the process may use
   DEVICE: auto  # or cpu, cuda, cuda:1
@@ -6,7 +6,7 @@ FFT:
   # The paper's three thresholds.
   THRESH_SCORE: 0.5
   THRESH_IOU: 0.4
-  THRESH_NMS: 0.7
+  THRESH_NMS: 0.62
 
   FLOW:  # FlowTracker
     ESTIMATOR: DIS  # or FlowNet2, RAFT, none
@@ -34,8 +34,8 @@ FFT:
 
   MATCH:
     METHOD: optimal  # or greedy: by overlap alone, as in the paper
-    GATE: 11.0  # the dearest match to accept
-    APPEARANCE: 22.0  # the weight of colour
+    GATE: 12.5  # the dearest match to accept
+    APPEARANCE: 24.0  # the weight of colour
 
   FILTER:  # weighs the flow, each track's velocity and its detections; noise is in box heights and seconds
     ENABLED: true
@@ -45,7 +45,7 @@ FFT:
 
   BACKTRACK:
     METHOD: carry  # by the camera's motion and the track's own; or flow: from its last frame, as in the paper
-    SECONDS: 3.5  # 0: the paper's 3, 10 or 30 frames, by frame rate
+    SECONDS: 5.0  # 0: the paper's 3, 10 or 30 frames, by frame rate
     FRAMES: 0  # if set, it replaces SECONDS
 
   START_EVIDENCE: 2.4  # at which a new track is reported; a box of score 1 gives 3
@@ -55,5 +55,5 @@ FFT:
     ENABLED: false
     LINK_SECONDS: 6.0  # the longest gap to link across
     FILL_SECONDS: 3.0  # the longest gap to interpolate
-    SMOOTH_SECONDS: 0.3
+    SMOOTH_SECONDS: 0.4
     MIN_SECONDS: 0.5  # shorter, unsure tracks are dropped

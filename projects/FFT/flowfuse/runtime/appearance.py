@@ -32,7 +32,7 @@ def describe(frame: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     if not len(boxes):
         return np.empty((0, LENGTH), np.float32)
     pixels = sample(frame, *box_grid(boxes, COLUMNS, BANDS * ROWS_PER_BAND, SPAN))
-    colours = cv2.cvtColor(pixels.reshape(len(boxes) * BANDS, -1, 3), cv2.COLOR_BGR2YCrCb)
+    colours = cv2.cvtColor(pixels.reshape(len(boxes) * BANDS, -1, 3), cv2.COLOR_BGR2YCrCb).view(np.uint8)
     luma, chroma = _soft_bins()
     tints = _CHROMA_ROWS.take(colours[..., 1]) * len(_CHROMAS) + _CHROMA_ROWS.take(colours[..., 2])
     histograms = luma.take(colours[..., 0], axis=0).transpose(0, 2, 1) @ chroma.take(tints, axis=0)

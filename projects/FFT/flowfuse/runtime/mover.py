@@ -11,7 +11,7 @@ from ..motion.frames import FlowEstimator, FlowFrame
 from ..motion.patches import apply_deltas, flow_patches, median_shift
 from .networks import Network
 
-MEDIAN_SPREAD = np.array([0.1, 0.05, 1.0, 1.0])  # the median flow's typical error; it says nothing of size
+MEDIAN_SPREAD = np.array([0.2, 0.1, 1.0, 1.0])  # the median flow's typical error; it says nothing of size
 _SHIFT_ONLY = np.eye(2, 4)
 
 

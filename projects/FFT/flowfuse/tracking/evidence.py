@@ -9,13 +9,14 @@ INDEPENDENT_SECONDS = 0.15  # detections closer in time than this repeat each ot
 MAX_EVIDENCE = 6.0
 LIKELY = 1.0  # the evidence from which a track is reported with only a weak box, or none
 HIT = 3.0  # for a box of score 1; one of 0.5 adds nothing
-CROWDED = 3.5  # against a box wholly inside a surer one, which is often a part of that object
+CROWDED = 3.0  # against a box wholly inside a surer one, which is often a part of that object
 MISS = 2.5
 HIDDEN_EXCUSE = 0.7  # the part of a miss that is forgiven behind another track
 COAST_SPREAD = 0.16  # in heights: a lost track vaguer than this isn't reported
 TWIN_IOU = 0.8  # nor is one that another track's box covers this exactly
-DOUBT = 0.8  # the share of a box's score that the refiner's doubt can take
-HEED_SECONDS = 0.7
+DOUBT = 0.95  # the share of a box's score that the refiner's doubt can take
+HEED_SECONDS = 1.2  # of doubted boxes, after which a track takes its detector's word
+HEED_REGAINED = 0.7  # times as fast, while it isn't doubted
 
 
 def doubted_scores(found: Candidates, heed: np.ndarray | float = 1.0) -> np.ndarray:
@@ -28,7 +29,7 @@ def heed_doubts(tracks: TrackTable, rows: np.ndarray, found: Candidates, seconds
     A track that is doubted again and again stops heeding: it follows something that the refiner doesn't know.
     """
     heed = tracks.heed[rows]
-    tracks.heed[rows] = heed + min(seconds / HEED_SECONDS, 0.5) * (1 - found.doubts - heed)
+    tracks.heed[rows] = (heed + np.where(found.doubts > 0, -1, HEED_REGAINED) * seconds / HEED_SECONDS).clip(0, 1)
     return doubted_scores(found, heed)
 
 

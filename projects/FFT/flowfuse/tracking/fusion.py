@@ -14,7 +14,7 @@ from .refinement import Refinement
 
 OWN_SECONDS = 1.0  # a track lost for longer is too vague a proposal
 OWN_COST = 1.0  # of going on with a track's refined box, which no detection backs
-OWN_LEAD = 0.3  # in IoU with the track: by how much its refined box must beat its detection
+OWN_LEAD = 0.35  # in IoU with the track: by how much its refined box must beat its detection
 TAKEN_IOU = 0.5
 _NO_OWNERS, _NO_BOXES = np.empty(0, np.int64), Candidates.none()
 

@@ -12,8 +12,10 @@ from .columns import Columns, from_state, to_state, units
 END_SECONDS = 1.0  # how much of a track's end gives its velocity
 LINK_GATE = 5.0
 LINK_APPEARANCE = 15.0
-SIZE_SMOOTHING = 3.0  # sizes change more slowly than positions
+SIZE_SMOOTHING = 6.0  # sizes change more slowly than positions
 SURE_SCORE = 0.9
+END_SCORE = 0.5  # a track is trimmed to begin and end with a box this sure
+POOR_SHARE = 0.6  # of its track's usual score: a box under it is interpolated, as it often spans two people
 
 
 @dataclass
@@ -121,13 +123,18 @@ def _link(
 
 
 def _finish(track: _Rows, times: np.ndarray, settings: CfgNode) -> _Rows:
-    """Interpolate short gaps, smooth, and give every box the class that the whole track voted for."""
+    """Trim, interpolate short gaps and poor boxes, smooth, and give every box the class that the whole track voted for."""
+    usual = np.median(track.scores)
+    (sure,) = np.nonzero(track.scores >= min(END_SCORE, usual))
+    track = track[np.arange(sure[0], sure[-1] + 1)]
+    sound = track.scores >= POOR_SHARE * usual
+    sound[[0, -1]] = True
     frames = np.arange(track.frames[0], track.frames[-1] + 1)
     before = np.searchsorted(track.frames, frames, "right") - 1
     filled, is_gap = track[before], track.frames[before] != frames
     gaps = np.diff(times[track.frames], append=0)[before]
     clock = times[frames] + 1e-9 * (frames - frames[0])  # two frames may share a timestamp
-    states = np.column_stack([np.interp(clock, clock[~is_gap], column) for column in track.states.T])
+    states = np.column_stack([np.interp(clock, clock[~is_gap][sound], column) for column in track.states[sound].T])
     frame_seconds = max((clock[-1] - clock[0]) / max(len(frames) - 1, 1), 1e-6)
     for columns, reach in ((slice(0, 2), 1.0), (slice(2, 4), SIZE_SMOOTHING)):
         half = min(round(2 * settings.SMOOTH_SECONDS * reach / frame_seconds), (len(frames) - 1) // 2)

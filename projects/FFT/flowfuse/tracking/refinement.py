@@ -20,7 +20,7 @@ MAX_COORDINATE = 1e6
 MIN_SCORE = 0.1  # between this and THRESH_SCORE a box can extend a track, but not start one
 SURE = 0.85  # a detector's score
 MEMORY = 300  # sure detections
-REFINED_SCORE = 0.5  # the refiner's share in the log-odds of a box that it is surer of than the detector
+REFINED_SCORE = 0.65  # the refiner's share in the log-odds of a box that it is surer of than the detector
 SAME_OBJECT = 0.85  # the IoU above which two labels are two opinions of one object
 ECHO_IOU = 0.3  # above it, NMS takes a box that is much weaker than its neighbour
 BUILTIN_ALONE = 0.75  # where it is this sure of nobody, its boxes are mostly clutter, and start no track
@@ -28,9 +28,11 @@ BUILTIN_NMS = 0.45  # the built-in detector puts many proposals on each object
 BUILTIN_BIAS = 1.8  # in log-odds: it trained on far more people per proposal than a frame holds
 VOTING_IOU = 0.7
 OWN_BIAS = 1.5  # the same for a track's own box, or a track would live for ever on a tripod
-CONVINCED = 0.7  # the refiner doubts a box that it scores lower
+CONVINCED = 0.8  # the refiner doubts a box that it scores lower
 STANDING = 1.5  # height over width; no squatter box is doubted
-SETTLED_IOU, STRAYED_IOU = 0.8, 0.3  # of a box with its refined self
+# Over these ranges of its steadiness against the detector's, the refiner takes over the boxes, and comes to doubt them.
+SHARE, DOUBTING = (0.2, 0.9), (0.5, 0.8)
+SETTLED_IOU, STRAYED_IOU = 0.88, 0.3  # of a box with its refined self
 
 
 class Refinement:
@@ -99,7 +101,8 @@ class Refinement:
             opinions = opinions * (height > width)  # a wide box with no class is likelier a vehicle
         self.recognised = np.concatenate([self.recognised[-MEMORY:], opinions[scores > SURE]])
         trust, recognised = self.trust, opinions > self._settings.THRESH_SCORE
-        share = trust * self.steadiness.refiners_share(boxes[recognised], refined[recognised]) * recognised
+        steadier = self.steadiness.refiners_share(boxes[recognised], refined[recognised])
+        share = trust * np.interp(steadier, SHARE, (0, 1)) * recognised
         found.boxes[known] = boxes + share[:, None] * (refined - boxes)
         # No score falls here, as what the refiner doesn't recognise may be something other than a person.
         lift = trust * recognised * REFINED_SCORE * np.maximum(log_odds(opinions) - log_odds(scores), 0)
@@ -108,7 +111,7 @@ class Refinement:
         doubts = self._doubts(
             refiner, np.where(recognised[:, None], refined, boxes), opinions, 1 - opinions / CONVINCED
         )
-        found.doubts[known] = trust * doubts
+        found.doubts[known] = trust * np.interp(steadier, DOUBTING, (0, 1)) * doubts
 
     def _doubts(self, refiner: Refiner, boxes: np.ndarray, opinions: np.ndarray, least: np.ndarray | int) -> np.ndarray:
         """For boxes shaped like a standing person: at ``least`` this, and more for one too tall for where it stands."""

@@ -6,7 +6,7 @@ from .. import boxes as geometry
 
 MEMORY = 200  # boxes
 PRIOR_BOXES, PRIOR_JITTER = 5, np.array([0.06, 0.05])
-POWER = 3.0  # steeper than inverse variance, as the objects' own changes blunt the difference
+POWER = 5.0  # steeper than inverse variance, as the objects' own changes blunt the difference
 
 
 class Steadiness:
