@@ -277,7 +277,7 @@ def test_the_shipped_refiner_neither_drops_nor_bends_vehicles(with_classes):
     world = World([Walker(20, y=30, speed=4, size=(90, 40)), Walker(200, y=150, speed=-3, size=(80, 45))])
     histories = []
     for name in ("fast", "flow"):
-        predictor = make(name, FLOW__WEIGHTS="median", FLOW__PIXELS=12000, FLOW__DIS_STRIDE=7)
+        predictor = make(name, FLOW__WEIGHTS="median", FLOW__PIXELS=7000, FLOW__DIS_STRIDE=7)
         rows = [
             np.pad(world.detections(f, 0.7), ((0, 0), (0, int(with_classes))), constant_values=2) for f in range(10)
         ]

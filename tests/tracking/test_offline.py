@@ -42,3 +42,13 @@ def test_one_frame_and_no_tracks():
     assert [len(t) for t in link_offline(World([Walker(10, hidden=range(3))]).track(CFG, 3), CFG.FFT.OFFLINE)] == [
         0
     ] * 3
+
+
+def test_weak_ends_are_trimmed_and_a_poor_box_is_interpolated():
+    world = World([Walker(10, speed=4)])
+    history = [replace(tracks, scores=np.ones(1)) for tracks in world.track(CFG, 30)]
+    for frame in (0, 15, 28, 29):
+        history[frame] = replace(history[frame], scores=np.array([0.3]), boxes=history[frame].boxes + 60)
+    linked = link_offline(history, CFG.FFT.OFFLINE)
+    assert [len(tracks) for tracks in linked] == [0] + [1] * 27 + [0, 0]
+    np.testing.assert_allclose(linked[15].boxes[0], world.walkers[0].box(15), atol=1)

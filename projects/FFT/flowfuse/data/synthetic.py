@@ -23,9 +23,10 @@ class Sprite:
 
     def draw(self, image: np.ndarray, foot: np.ndarray, height: float, phase: float) -> None:
         ends = self.strokes[:, :4] + np.outer(self.swing * np.sin(phase), (0, 0, 1, 0))
-        ends = np.round((ends * height + np.tile(foot - 0.5, 2)) * 2**_SUBPIXEL_BITS).astype(int).tolist()
-        for (x1, y1, x2, y2), thickness, colour in zip(ends, self.strokes[:, 4], self.colours.tolist(), strict=True):
-            cv2.line(image, (x1, y1), (x2, y2), colour, max(1, round(thickness * height)), cv2.LINE_AA, _SUBPIXEL_BITS)
+        ends = np.rint((ends * height + [*foot - 0.5] * 2) * 2**_SUBPIXEL_BITS).astype(int).tolist()
+        widths = (self.strokes[:, 4] * height).tolist()
+        for (x1, y1, x2, y2), width, colour in zip(ends, widths, self.colours.tolist(), strict=True):
+            cv2.line(image, (x1, y1), (x2, y2), colour, max(1, round(width)), cv2.LINE_AA, _SUBPIXEL_BITS)
 
     def box(self, foot: np.ndarray, height: float) -> np.ndarray:
         return np.tile(foot, 2) + height * np.array([-self.aspect / 2, -1, self.aspect / 2, 0])
@@ -40,8 +41,7 @@ def draw_pair(
     world = _background(size * 3 // 2, rng) if still is None else cv2.resize(still, tuple(size * 3 // 2))
     camera, advance = _camera(size, seconds, rng)
     views = [np.eye(3), camera]
-    crop = np.array([[1, 0, -(size[0] // 4)], [0, 1, -(size[1] // 4)], [0, 0, 1]], float)
-    frames = [cv2.warpPerspective(world, view @ crop, tuple(size), borderMode=cv2.BORDER_REFLECT) for view in views]
+    frames = [_film(world, view, size) for view in views]
 
     count = int(rng.integers(3, 12))
     feet, heights, horizon = _place(count, size, rng)
@@ -87,6 +87,14 @@ def draw_pair(
         return draw_pair(interval, rng, still)
     first, second = (_photograph(frame, rng) for frame in frames)
     return first, second, boxes[0][in_view], boxes[1][in_view]
+
+
+def _film(world: np.ndarray, view: np.ndarray, size: np.ndarray) -> np.ndarray:
+    left, top = size // 4
+    if np.array_equal(view, np.eye(3)):
+        return world[top : top + size[1], left : left + size[0]].copy()
+    crop = np.array([[1, 0, -left], [0, 1, -top], [0, 0, 1]], float)
+    return cv2.warpPerspective(world, view @ crop, tuple(size), borderMode=cv2.BORDER_REFLECT)
 
 
 def _place(count: int, size: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray, float]:

@@ -123,7 +123,7 @@ def _link(
 
 
 def _finish(track: _Rows, times: np.ndarray, settings: CfgNode) -> _Rows:
-    """Trim, interpolate short gaps and poor boxes, smooth, and give every box the class that the whole track voted for."""
+    """Trim, interpolate short gaps and poor boxes, smooth, and give every box the track's final class."""
     usual = np.median(track.scores)
     (sure,) = np.nonzero(track.scores >= min(END_SCORE, usual))
     track = track[np.arange(sure[0], sure[-1] + 1)]
