@@ -114,7 +114,8 @@ def test_finetuning_on_coco_json_learns_new_classes_that_deploy(tmp_path):
         "DATASETS__TRAIN": [f"{tmp_path}/labels.json@{tmp_path}/images"],
         "DATASETS__CLASSES": [str(RED), str(BLUE)],
     }
-    train_net("finetune.yaml", tmp_path, SOLVER__MAX_ITER=120, SOLVER__BASE_LR=0.003, **data)
+    train_net("finetune.yaml", tmp_path, SOLVER__MAX_ITER=300, SOLVER__BASE_LR=0.003, **data)
+    assert curves(tmp_path)[-1]["fast_rcnn/fg_cls_accuracy"] > 0.8
     export(tmp_path / "model_final.pth", tmp_path / "mine")
     predictor = FFTPredictor(config(FUSE__WEIGHTS=tmp_path / "mine", FUSE__SHORT_SIDE=120))
     tracks = predictor(pictures()[3])
