@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-DEPTH = 2
+DEPTH = 6  # the backbone runs on every third to sixth frame, and the codecs must not run dry meanwhile
 
 
 def read_ahead(items: Iterable[T]) -> Generator[T, None, None]:
