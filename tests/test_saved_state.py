@@ -31,7 +31,7 @@ def test_a_loaded_predictor_goes_on_with_the_same_tracks(name, saved_at, tmp_pat
     assert_same(run(FFTPredictor.load(tmp_path / "state"), range(saved_at, 16)), expected)
 
 
-@pytest.mark.parametrize("name", ["state_v1", "state_v1_fast", "state_v2_fast"])
+@pytest.mark.parametrize("name", ["state_v1", "state_v1_fast", "state_v2_fast", "state_v3_fast"])
 def test_a_state_in_each_released_format_still_loads(name):
     """The files were saved at 7 frames a second after frame 7, when walker 1 was hidden; the first by `flow`."""
     predictor = FFTPredictor.load(ROOT / "tests" / "stored" / f"{name}.safetensors")
@@ -40,7 +40,7 @@ def test_a_state_in_each_released_format_still_loads(name):
 
 def test_other_files_are_refused(tmp_path):
     (tmp_path / "pickled").write_bytes(pickle.dumps({"tracks": []}))
-    safetensors.numpy.save_file({}, tmp_path / "newer", {"flowfuse_state": '{"version": 3}'})
+    safetensors.numpy.save_file({}, tmp_path / "newer", {"flowfuse_state": '{"version": 99}'})
     safetensors.numpy.save_file({}, tmp_path / "hollow", {"flowfuse_state": '{"version": 1, "values": {}}'})
     for name, cause in [
         ("pickled", "not a readable"),

@@ -10,16 +10,33 @@ from flowfuse.tracking.refinement import Refinement
 
 CROWD = [Walker(10 + 50 * n, y=10) for n in range(6)]
 POST = np.array([[140, 130, 170, 210, 0.95]])  # shaped like a person
+LOOSE = np.array([-3, -3, 3, 3, 0])  # a poor detector's error
 
 
-def with_extra(world, extra, frames, length):
-    return {f: np.vstack([world.detections(f), *[extra] * (f in frames)]) for f in range(length)}
+def with_extra(world, extra, frames, length, slack=LOOSE):
+    return {f: np.vstack([world.detections(f) + slack, *[extra] * (f in frames)]) for f in range(length)}
 
 
-def test_a_passing_false_box_makes_a_track_only_without_the_refiner():
+@pytest.mark.parametrize(("slack", "score", "most"), [(LOOSE, 0.95, 6), (0, 0.95, 7), (0, 0.85, 6)])
+def test_a_passing_box_on_nobody_makes_a_track_only_if_a_good_detector_is_sure_of_it(slack, score, most):
     world = World(CROWD)
-    rows = with_extra(world, POST, (5, 6), 12)
-    assert [max(map(len, world.track(config(name), 12, rows))) for name in ("fast", "flow")] == [6, 7]
+    rows = with_extra(world, np.array([[*POST[0, :4], score]]), (5, 6), 12, slack)
+    assert [max(map(len, world.track(config(name), 12, rows))) for name in ("fast", "flow")] == [most, 7]
+
+
+@pytest.mark.parametrize(("slack", "least", "most"), [(LOOSE, 0, 0.5), (0, 2, 3)])
+def test_a_good_detector_keeps_most_of_a_box_that_the_refiner_would_move(slack, least, most):
+    world = World(CROWD)
+    rows = with_extra(world, POST, (), 10, slack)
+    for frame in rows.values():
+        frame[0, :4] = CROWD[0].box(0) + LOOSE[:4]
+    assert least <= CROWD[0].x - world.track(config(), 10, rows)[-1].boxes[0, 0] <= most
+
+
+def test_a_refiner_whose_sizes_jump_has_no_say_against_a_steady_detector():
+    world = World(CROWD)
+    world.refine = lambda asked: (asked + LOOSE[:4] * (world.frame % 2), np.full(len(asked), 0.99), None)
+    np.testing.assert_allclose(world.track(config(), 30)[-1].boxes, world.truth(0), atol=0.05)
 
 
 @pytest.mark.parametrize("fps", [2.5, 10, 30])

@@ -12,7 +12,7 @@ import safetensors.numpy
 
 from .errors import InputError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 State = dict[str, dict[str, Any]]  # for each part of the predictor, its values by name
 
 
@@ -38,7 +38,9 @@ def reading_state(path: Path) -> Iterator[State]:
         for key, value in {**header["values"], **safetensors.numpy.load_file(path)}.items():
             part, name = key.split("/")
             state.setdefault(part, {})[name] = value.copy() if isinstance(value, np.ndarray) else value
-        yield _from_version_1(state) if header["version"] == 1 else state
+        for migrate in (_from_version_1, _from_version_2)[header["version"] - 1 :]:
+            state = migrate(state)
+        yield state
     except InputError:
         raise
     except (OSError, safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
@@ -49,3 +51,8 @@ def _from_version_1(state: State) -> State:
     """It had no key frame, no ground plane and no doubts."""
     tracker = {**state["tracker"], "ground": np.empty((0, 2)), "heed": np.ones(len(state["tracker"]["ids"]))}
     return {**state, "tracker": tracker, "refiner": {"key": np.empty(0), "age": 0.0, "drift": np.empty(0)}}
+
+
+def _from_version_2(state: State) -> State:
+    """It didn't record how well the detector and the refiner agree."""
+    return {**state, "tracker": {**state["tracker"], "overlaps": np.empty(0)}}

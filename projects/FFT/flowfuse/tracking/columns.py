@@ -58,20 +58,21 @@ class Candidates(Columns):
 
     @classmethod
     def none(cls) -> "Candidates":
-        return cls.unsupplied(np.empty((0, 4)), np.empty(0), np.empty(0, np.int64), is_detection=False)
+        return cls.of(np.empty((0, 4)), np.empty(0), np.empty(0, np.int64), is_detection=False)
 
     @classmethod
-    def supplied(cls, boxes: np.ndarray, scores: np.ndarray, classes: np.ndarray, rows: np.ndarray) -> "Candidates":
-        """The caller's ``rows``, before the refiner has seen them."""
+    def of(
+        cls,
+        boxes: np.ndarray,
+        scores: np.ndarray,
+        classes: np.ndarray,
+        is_detection: bool,
+        rows: np.ndarray | None = None,
+    ) -> "Candidates":
+        """The caller's ``rows``, before the refiner has seen them; or, with none, the refiner's own boxes."""
         count = len(boxes)
-        return cls(boxes, scores, classes, rows, np.zeros(count, bool), np.ones(count, bool), np.zeros(count))
-
-    @classmethod
-    def unsupplied(cls, boxes: np.ndarray, scores: np.ndarray, classes: np.ndarray, is_detection: bool) -> "Candidates":
-        """Boxes that are the refiner's, and no row of the caller's."""
-        count = len(boxes)
-        flags = np.ones(count, bool), np.full(count, is_detection)
-        return cls(boxes, scores, classes, np.full(count, -1), *flags, doubts=np.zeros(count))
+        flags = np.full(count, rows is None), np.full(count, is_detection)
+        return cls(boxes, scores, classes, np.full(count, -1) if rows is None else rows, *flags, doubts=np.zeros(count))
 
 
 @dataclass

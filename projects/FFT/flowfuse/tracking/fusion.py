@@ -57,7 +57,7 @@ class Fusion:
         alive = alive[self._refinement.suppress(own[alive])]
         # Nothing vouches for a box that wasn't refined, so it needs a detection too.
         unscored = np.zeros(len(unrefined))
-        moved = own[alive] + Candidates.unsupplied(tracks.boxes[unrefined], unscored, tracks.classes[unrefined], False)
+        moved = own[alive] + Candidates.of(tracks.boxes[unrefined], unscored, tracks.classes[unrefined], False)
         indices = np.concatenate([owners[alive], unrefined])
         partners = match_greedily(moved.boxes, detected.boxes, self._settings.THRESH_IOU)
         matched = np.flatnonzero(partners >= 0)

@@ -9,10 +9,10 @@ from scipy.special import expit
 from .. import boxes as geometry
 from ..structures import Detections
 from .columns import Candidates
+from .comparison import BoxComparison
 from .ground import Ground
 from .protocols import Refiner
 from .scores import ScoreScale, log_odds
-from .steadiness import Steadiness
 
 PERSON_NAMES = {"person", "people", "pedestrian", "human"}
 PEOPLE_ONLY = ["person"]  # a refiner's classes
@@ -21,24 +21,23 @@ MIN_SCORE = 0.1  # between this and THRESH_SCORE a box can extend a track, but n
 SURE = 0.85  # a detector's score
 MEMORY = 300  # sure detections
 REFINED_SCORE = 0.65  # the refiner's share in the log-odds of a box that it is surer of than the detector
+LEAST_SHARE = 0.3  # and its share in a good detector's box
 SAME_OBJECT = 0.85  # the IoU above which two labels are two opinions of one object
 ECHO_IOU = 0.3  # above it, NMS takes a box that is much weaker than its neighbour
 BUILTIN_ALONE = 0.75  # where it is this sure of nobody, its boxes are mostly clutter, and start no track
 BUILTIN_NMS = 0.45  # the built-in detector puts many proposals on each object
 BUILTIN_BIAS = 1.8  # in log-odds: it trained on far more people per proposal than a frame holds
-VOTING_IOU = 0.7
 OWN_BIAS = 1.5  # the same for a track's own box, or a track would live for ever on a tripod
+VOTING_IOU = 0.7
 CONVINCED = 0.8  # the refiner doubts a box that it scores lower
 STANDING = 1.5  # height over width; no squatter box is doubted
-# Over these ranges of its steadiness against the detector's, the refiner takes over the boxes, and comes to doubt them.
-SHARE, DOUBTING = (0.2, 0.9), (0.5, 0.8)
 SETTLED_IOU, STRAYED_IOU = 0.88, 0.3  # of a box with its refined self
 
 
 class Refinement:
     def __init__(self, settings: CfgNode) -> None:
         self._settings = settings
-        self.score_scale, self.steadiness, self.ground = ScoreScale(), Steadiness(), Ground()
+        self.score_scale, self.comparison, self.ground = ScoreScale(), BoxComparison(), Ground()
         self.recognised = np.empty(0)  # the refiner's scores for the detector's latest sure boxes
         self.class_names: dict[int, str] = {}  # where the source names its classes
 
@@ -47,16 +46,21 @@ class Refinement:
             "recent_scores": self.score_scale.recent,
             "recognised": self.recognised,
             "class_names": list(self.class_names.items()),
-            "last_boxes": self.steadiness.last,
-            "jitter": self.steadiness.jitter,
             "ground": self.ground.people,
+            **self.comparison.state(),
         }
 
     def restore(self, state: dict[str, Any]) -> None:
         self.score_scale.recent, self.recognised = state["recent_scores"], state["recognised"]
         self.class_names = dict(state["class_names"])
-        self.steadiness.last, self.steadiness.jitter = state["last_boxes"], state["jitter"]
         self.ground.people = state["ground"]
+        self.comparison.restore(state)
+
+    def end_scene(self) -> None:
+        self.ground = Ground()
+
+    def rescale(self, factors: np.ndarray) -> None:
+        self.ground.people *= factors[1]
 
     def is_person(self, classes: np.ndarray) -> np.ndarray:
         if not self.class_names:
@@ -75,14 +79,14 @@ class Refinement:
         rows = rows[(geometry.sizes(geometry.clip(detections.boxes[rows], *size)) >= 1).all(axis=1)]
         boxes, scores = detections.boxes[rows], self.score_scale(detections.scores[rows])
         classes = np.zeros(len(rows), np.int64) if detections.classes is None else detections.classes[rows]
-        found = Candidates.supplied(boxes, scores, classes, rows)
+        found = Candidates.of(boxes, scores, classes, is_detection=True, rows=rows)
         if refiner is not None:
             known = np.flatnonzero(self._knows(refiner, classes) | (detections.classes is None))
             if self._settings.FUSE.RULE == "weighted":
                 self._weigh(found, known, refiner, is_labelled=detections.classes is not None)
             else:
                 refined = self.of_boxes(boxes[known], classes[known], refiner)
-                boxes[known], scores[known], found.refinable[known] = refined.boxes, refined.scores, True
+                found.boxes[known], found.scores[known], found.refinable[known] = refined.boxes, refined.scores, True
         return self._survivors(found)
 
     def _knows(self, refiner: Refiner, classes: np.ndarray) -> np.ndarray:
@@ -101,17 +105,17 @@ class Refinement:
             opinions = opinions * (height > width)  # a wide box with no class is likelier a vehicle
         self.recognised = np.concatenate([self.recognised[-MEMORY:], opinions[scores > SURE]])
         trust, recognised = self.trust, opinions > self._settings.THRESH_SCORE
-        steadier = self.steadiness.refiners_share(boxes[recognised], refined[recognised])
-        share = trust * np.interp(steadier, SHARE, (0, 1)) * recognised
-        found.boxes[known] = boxes + share[:, None] * (refined - boxes)
+        self.comparison.learn(boxes[recognised], refined[recognised])
+        say, disagreement = trust * self.comparison.steadiness, self.comparison.disagreement
+        refined = np.where(recognised[:, None], refined, boxes)
+        found.boxes[known] = boxes + say * max(disagreement, LEAST_SHARE) * (refined - boxes)
         # No score falls here, as what the refiner doesn't recognise may be something other than a person.
         lift = trust * recognised * REFINED_SCORE * np.maximum(log_odds(opinions) - log_odds(scores), 0)
         found.scores[known] = np.where(lift > 0, expit(log_odds(scores) + lift), scores)
         found.refinable[known] = recognised & (trust > 0)
-        doubts = self._doubts(
-            refiner, np.where(recognised[:, None], refined, boxes), opinions, 1 - opinions / CONVINCED
-        )
-        found.doubts[known] = trust * np.interp(steadier, DOUBTING, (0, 1)) * doubts
+        doubts = self._doubts(refiner, refined, opinions, 1 - opinions / CONVINCED)
+        # A good detector's sure boxes are people too small or hidden for the refiner.
+        found.doubts[known] = say * np.where(scores > SURE, disagreement, 1) * doubts
 
     def _doubts(self, refiner: Refiner, boxes: np.ndarray, opinions: np.ndarray, least: np.ndarray | int) -> np.ndarray:
         """For boxes shaped like a standing person: at ``least`` this, and more for one too tall for where it stands."""
@@ -126,11 +130,11 @@ class Refinement:
         self.class_names = dict(enumerate(refiner.class_names))
         boxes, scores, classes = refiner.refine(refiner.propose())
         if self._settings.FUSE.RULE in ("best", "score"):
-            return self._survivors(Candidates.unsupplied(boxes, scores, classes, is_detection=True))
+            return self._survivors(Candidates.of(boxes, scores, classes, is_detection=True))
         odds = expit(log_odds(scores) - BUILTIN_BIAS)
         if odds.max(initial=0) < BUILTIN_ALONE:
             odds = np.minimum(odds, 0.99 * self._settings.THRESH_SCORE)
-        found = self._survivors(Candidates.unsupplied(boxes, odds, classes, is_detection=True), BUILTIN_NMS)
+        found = self._survivors(Candidates.of(boxes, odds, classes, is_detection=True), BUILTIN_NMS)
         votes = (geometry.pairwise_iou(found.boxes, boxes) > VOTING_IOU) * scores
         found.boxes = votes @ boxes / votes.sum(axis=1, keepdims=True)
         found.doubts = self._doubts(refiner, found.boxes, found.scores, 0)
@@ -142,7 +146,7 @@ class Refinement:
         refined = boxes if self._settings.FUSE.RULE == "score" else refined
         if self._settings.FUSE.RULE == "weighted":
             scores = expit(log_odds(scores) - OWN_BIAS)
-        return Candidates.unsupplied(refined, scores, classes, is_detection=False)
+        return Candidates.of(refined, scores, classes, is_detection=False)
 
     def _survivors(self, candidates: Candidates, nms: float | None = None) -> Candidates:
         floor = self._settings.THRESH_SCORE if self._settings.MATCH.METHOD == "greedy" else MIN_SCORE

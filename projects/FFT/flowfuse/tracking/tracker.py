@@ -11,7 +11,6 @@ from .columns import VOTE_SLOTS, Candidates, TrackTable, from_state, to_state
 from .evidence import LIKELY, MAX_EVIDENCE, doubted_scores, heed_doubts, weigh_frame, worth_reporting
 from .filter import BoxFilter
 from .fusion import Fused, Fusion
-from .ground import Ground
 from .protocols import Describer, Mover, Refiner
 from .refinement import Refinement
 
@@ -72,13 +71,13 @@ class Tracker:
 
     def end_scene(self) -> None:
         self.tracks, self.is_first_frame = self._new_tracks(Candidates.none()), True
-        self.refinement.ground = Ground()
+        self.refinement.end_scene()
 
     def rescale(self, factors: np.ndarray) -> None:
         """The frames' width and height have changed by ``factors``."""
         tracks = self.tracks
         tracks.mean[:, 2:] += np.log(factors)
-        self.refinement.ground.people *= factors[1]
+        self.refinement.rescale(factors)
         for column in (tracks.mean, tracks.velocity):
             column[:, :2] *= factors
         for column in (tracks.variance, tracks.covariance, tracks.velocity_variance):
