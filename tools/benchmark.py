@@ -174,21 +174,21 @@ def training(sequences: Path, config: str) -> Row:
 
     from flowfuse.config import merge_file
     from flowfuse.data.datasets import register_config_datasets
+    from flowfuse.data.pairs import SYNTHETIC
     from flowfuse.engine.trainer import Trainer
     from flowfuse.modeling.build import default_config
 
     # FlowTracker's loader reads each frame once, in the first few hundred of its thousands of steps.
     cfg, (warm_up, steps) = default_config(), (600, 300) if config == "flow.yaml" else (5, 30)
     merge_file(cfg, CONFIGS / config)
-    cfg.MODEL.DEVICE, cfg.DATASETS.TEST, cfg.DATASETS.SHARES = "cpu", (), []
-    cfg.DATASETS.TRAIN = cfg.DATASETS.TRAIN if config == "flow.yaml" else (str(sequences),)
+    cfg.MODEL.DEVICE, cfg.DATASETS.TEST = "cpu", ()
+    if config == "flow.yaml":
+        cfg.DATASETS.TRAIN = (SYNTHETIC, str(sequences))
+    else:
+        cfg.DATASETS.TRAIN, cfg.DATASETS.SHARES = (str(sequences),), []
     register_config_datasets(cfg)
-    model, loader, seen = (
-        Trainer.build_model(cfg).train(),
-        iter(Trainer.build_train_loader(cfg)),
-        deque[list](maxlen=steps),
-    )
-    optimizer = Trainer.build_optimizer(cfg, model)
+    model, loader = Trainer.build_model(cfg).train(), iter(Trainer.build_train_loader(cfg))
+    optimizer, seen = Trainer.build_optimizer(cfg, model), deque[list](maxlen=steps)
 
     def train(batches: Iterator) -> None:
         for batch in batches:

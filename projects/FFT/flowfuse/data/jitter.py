@@ -8,7 +8,7 @@ from .. import boxes as geometry
 def jitter_boxes(boxes: np.ndarray, amount: float, min_iou: float, rng: np.random.Generator) -> np.ndarray:
     """Shift and resize each box by up to ``amount`` of its size, keeping its IoU with itself above ``min_iou``."""
     size = geometry.sizes(boxes)
-    draws = rng.uniform(-amount, amount, (64, len(boxes), 4))
+    draws = rng.uniform(-amount, amount, (24, len(boxes), 4))
     draws[-1] = 0  # the box itself, should every other draw stray too far
     candidates = geometry.from_centres(geometry.centres(boxes) + draws[..., :2] * size, size * (1 + draws[..., 2:]))
     return candidates[(geometry.iou(candidates, boxes) > min_iou).argmax(axis=0), np.arange(len(boxes))]

@@ -2,6 +2,7 @@
 
 from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from functools import cache, lru_cache
 
 import cv2
@@ -18,7 +19,7 @@ from .jitter import jitter_boxes
 from .synthetic import draw_pair
 
 SYNTHETIC = "synthetic"  # as a dataset's name: drawn scenes, which need no files
-SCENE_USES = 4  # drawing a scene costs more than learning from it, so it is used again with other flips and jitter
+SCENE_USES = 6  # drawing a scene costs more than learning from it, so it is used again with other flips and jitter
 RECENT_SCENES = 32  # for each interval
 CACHED_PIXELS = 50_000_000  # decoding costs far more than a small frame's flow
 Pair = tuple[FlowFrame, FlowFrame, np.ndarray, np.ndarray]  # two frames, and the boxes in each
@@ -53,6 +54,7 @@ def _track_rows(record: dict) -> dict[int, int]:
 class PairMapper:
     def __init__(self, cfg: CfgNode, is_train: bool) -> None:
         self.settings, self.max_pixels, self.is_train = cfg.INPUT.PAIRS, cfg.FFT.FLOW.PIXELS, is_train
+        self._sends_colour = not is_train or cfg.FFT.FLOW.ESTIMATOR != "DIS"
         self._scenes: dict[int, deque[Pair]] = defaultdict(deque)
 
     def __call__(self, pair: dict) -> dict:
@@ -65,7 +67,9 @@ class PairMapper:
             first, second, boxes, targets = second, first, targets, boxes
         if self.is_train and self.settings.FLIP and rng.random() < 0.5:
             boxes, targets = (geometry.mirror(b, first.grey.shape[1] / first.scale[0]) for b in (boxes, targets))
-            first, second = (FlowFrame.of_small(cv2.flip(f.colour, 1), f.scale) for f in (first, second))
+            first, second = (FlowFrame(f.colour[:, ::-1], cv2.flip(f.grey, 1), f.scale) for f in (first, second))
+        if not self._sends_colour:  # DIS reads only the grey, and the step waits for each byte that a worker sends
+            first, second = (replace(frame, colour=np.empty(0, np.uint8)) for frame in (first, second))
         seen = jitter_boxes(boxes, self.settings.JITTER, self.settings.JITTER_MIN_IOU, rng) if self.is_train else boxes
         return {
             "frames": (first, second),

@@ -1,6 +1,7 @@
 """Drawn scenes with known motion: walkers and vehicles before a textured world, under a still or moving camera."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import cv2
 import numpy as np
@@ -10,6 +11,7 @@ from .photometric import degrade
 
 SIZES = ((400, 300), (448, 252), (252, 448))  # width, height; about twice the size at which flow is estimated
 _SUBPIXEL_BITS = 4
+_NOISE_SIDE = 1024  # grain is cut from one sheet, which is faster than drawing it
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,7 @@ class Sprite:
             cv2.line(image, (x1, y1), (x2, y2), colour, max(1, round(width)), cv2.LINE_AA, _SUBPIXEL_BITS)
 
     def box(self, foot: np.ndarray, height: float) -> np.ndarray:
-        return np.tile(foot, 2) + height * np.array([-self.aspect / 2, -1, self.aspect / 2, 0])
+        return foot[[0, 1, 0, 1]] + height * np.array([-self.aspect / 2, -1, self.aspect / 2, 0])
 
 
 def draw_pair(
@@ -138,7 +140,7 @@ def _walker(heading: float, walks: bool, rng: np.random.Generator) -> Sprite:
     marks = rng.uniform((-0.07, -0.8, -0.07, -0.8, 0.01), (0.07, -0.4, 0.07, -0.4, 0.08), (rng.integers(5), 5))
     trousers, coat, head = _colours(3, rng)
     colours = np.vstack([trousers, trousers, coat, coat, coat, head, (coat + _colours(len(marks), rng)) / 2])
-    swing = np.pad(stride * np.array([1, -1, 0, -0.6, 0.6]), (0, len(marks) + 1))
+    swing = stride * np.array([1, -1, 0, -0.6, 0.6, 0] + [0] * len(marks))
     return Sprite(
         np.vstack([body, marks]), swing, colours + rng.normal(0, 5, (len(colours), 1)), rng.uniform(0.3, 0.46)
     )
@@ -176,9 +178,15 @@ def _background(size: np.ndarray, rng: np.random.Generator) -> np.ndarray:
 
 def _add_grain(image: np.ndarray, strength: float, cell: int, rng: np.random.Generator) -> np.ndarray:
     height, width = image.shape[:2]
-    grain = (128 + strength * rng.standard_normal((height // cell, width // cell), np.float32)).clip(0, 255)
-    layer = cv2.cvtColor(cv2.resize(grain.astype(np.uint8), (width, height)), cv2.COLOR_GRAY2BGR)
+    top, left = rng.integers(_NOISE_SIDE // 2, size=2)
+    grain = cv2.convertScaleAbs(_noise()[top : top + height // cell, left : left + width // cell], None, strength, 128)
+    layer = cv2.cvtColor(cv2.resize(grain, (width, height)), cv2.COLOR_GRAY2BGR)
     return cv2.addWeighted(image, 1, layer, 1, -128)
+
+
+@cache
+def _noise() -> np.ndarray:
+    return np.random.default_rng(0).standard_normal((_NOISE_SIDE, _NOISE_SIDE), np.float32)
 
 
 def _photograph(frame: np.ndarray, rng: np.random.Generator) -> np.ndarray:
