@@ -64,6 +64,6 @@ def match_optimally(rows: np.ndarray, columns: np.ndarray, gains: np.ndarray) ->
 
 
 def _renumber(indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """As ``np.unique`` with its inverse, at a fifth of the overhead."""
+    """As ``np.unique`` with its inverse, with less overhead."""
     (distinct,) = np.bincount(indices).nonzero()
     return distinct, distinct.searchsorted(indices)
