@@ -27,6 +27,7 @@ from flowfuse.runtime.threads import thread_count
 
 CONFIGS = Path(__file__).resolve().parents[1] / "projects" / "FFT" / "configs"
 FLOWFUSE = [sys.executable, "-m", "flowfuse"]
+TURNS = 3  # two close times are taken in turns and averaged, as a machine's speed drifts
 Row = tuple[str, str, float, float]  # what, against what, and the milliseconds of each
 
 TRACKEVAL = """
@@ -149,16 +150,16 @@ def to_and_fro(frames: list[np.ndarray], count: int) -> Iterator[np.ndarray]:
 def whole_run(frames: list[np.ndarray], fps: float, folder: Path) -> Row:
     count, predictor = 600, FFTPredictor(fps=fps)
     clip = write_video(folder / "clip.mp4", to_and_fro(frames, count), fps)
-    decoded = (frame.image for frame in Footage(find_sources(clip)[0], threads=thread_count(0)))
-    parts = seconds(lambda: write_video(folder / "copy.mp4", decoded, fps))
-    parts += seconds(lambda: [predictor(frame) for frame in to_and_fro(frames, count)])
-    whole, _ = process(*FLOWFUSE, "track", clip, "--video", "--out", folder / "whole")
-    return (
-        "`track --video`, 1080p, whole process",
-        "predictor + decode + encode",
-        1000 * whole / count,
-        1000 * parts / count,
-    )
+
+    def turn(number: int) -> tuple[float, float]:
+        predictor.reset()
+        decoded = (frame.image for frame in Footage(find_sources(clip)[0], threads=thread_count(0)))
+        parts = seconds(lambda: write_video(folder / "copy.mp4", decoded, fps))
+        parts += seconds(lambda: [predictor(frame) for frame in to_and_fro(frames, count)])
+        return process(*FLOWFUSE, "track", clip, "--video", "--out", folder / f"whole{number}")[0], parts
+
+    whole, parts = 1000 * np.mean([turn(number) for number in range(TURNS)], axis=0) / count
+    return "`track --video`, 1080p, whole process", "predictor + decode + encode", whole, parts
 
 
 def evaluation(sequences: Path, folder: Path) -> Row:
@@ -197,11 +198,13 @@ def training(sequences: Path, config: str) -> Row:
             torch.stack(list(model(batch).values())).sum().backward()
             optimizer.step()
 
+    def turn() -> tuple[float, float]:
+        return seconds(lambda: train(islice(loader, steps))), seconds(lambda: train(iter(list(seen))))
+
     with EventStorage():
         train(islice(loader, warm_up))
-        loading = seconds(lambda: train(islice(loader, steps)))
-        in_memory = seconds(lambda: train(iter(list(seen))))
-    return f"a training step, `{config}`", "batches in memory", 1000 * loading / steps, 1000 * in_memory / steps
+        loading, in_memory = 1000 * np.mean([turn() for _ in range(TURNS)], axis=0) / steps
+    return f"a training step, `{config}`", "batches in memory", loading, in_memory
 
 
 def growth(frames: list[np.ndarray], folder: Path, longest: int) -> Iterator[tuple[str, str]]:
