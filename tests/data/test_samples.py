@@ -67,7 +67,18 @@ def test_drawn_scenes_are_used_again_in_training_but_keep_coming():
     np.random.seed(0)
     mapper = PairMapper(cfg, is_train=True)
     scenes = [mapper({"interval": 5, "still": None})["frames"][0].grey.tobytes() for _ in range(RECENT_SCENES + 200)]
-    assert 30 < len(set(scenes)) - RECENT_SCENES < 70
+    assert 20 < len(set(scenes)) - RECENT_SCENES < 45
+
+
+@pytest.mark.parametrize("estimator", ["RAFT", "FlowNet2"])
+def test_a_learned_estimator_trains_on_colour_frames_that_are_flipped_with_the_grey(estimator):
+    cfg = default_config()
+    cfg.FFT.FLOW.ESTIMATOR, cfg.FFT.FLOW.PIXELS = estimator, 2000
+    np.random.seed(0)
+    mapper = PairMapper(cfg, is_train=True)
+    for _ in range(8):
+        for frame in mapper({"interval": 5, "still": None})["frames"]:
+            np.testing.assert_array_equal(cv2.cvtColor(frame.colour, cv2.COLOR_BGR2GRAY), frame.grey)
 
 
 @pytest.fixture
