@@ -54,7 +54,7 @@ def _track_rows(record: dict) -> dict[int, int]:
 class PairMapper:
     def __init__(self, cfg: CfgNode, is_train: bool) -> None:
         self.settings, self.max_pixels, self.is_train = cfg.INPUT.PAIRS, cfg.FFT.FLOW.PIXELS, is_train
-        self._sends_colour = not is_train or cfg.FFT.FLOW.ESTIMATOR != "DIS"
+        self._sends_colour = cfg.FFT.FLOW.ESTIMATOR != "DIS"
         self._scenes: dict[int, deque[Pair]] = defaultdict(deque)
 
     def __call__(self, pair: dict) -> dict:

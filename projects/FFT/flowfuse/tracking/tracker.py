@@ -156,16 +156,16 @@ class Tracker:
         self.next_id, self.is_first_frame = self.next_id + len(confirmed), False
 
     def _new_tracks(self, found: Candidates) -> TrackTable:
-        count, found.scores = len(found), doubted_scores(found)
+        count, scores = len(found), doubted_scores(found)
         self.next_serial += count
         return TrackTable(
             ids=np.zeros(count, np.int64),
             serials=np.arange(self.next_serial - count, self.next_serial),
-            **self._filter.start(found.boxes, found.scores),
+            **self._filter.start(found.boxes, scores),
             appearance=self._describe(found.boxes),
             labels=found.classes[:, None].repeat(VOTE_SLOTS, axis=1),
-            votes=found.scores[:, None] * np.eye(1, VOTE_SLOTS),
-            scores=found.scores,
+            votes=scores[:, None] * np.eye(1, VOTE_SLOTS),
+            scores=scores,
             evidence=np.zeros(count),
             refinable=found.refinable,
             heed=np.ones(count),
