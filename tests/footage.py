@@ -14,7 +14,7 @@ import cv2
 import numpy as np
 import pytest
 
-from flowfuse.cli import main
+from flowfuse.commands.cli import main
 
 SHARED = Path(__file__).resolve().parents[2] / "shared" / "data"
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="needs the benchmark samples in ../shared/data")
@@ -142,7 +142,7 @@ def track(source, out, *args, threads=1):
 
 def start(*args, before=""):
     """Run the command line in a process of its own, after the Python statements ``before``."""
-    code = f"{before}\nfrom flowfuse.cli import main\nraise SystemExit(main())"
+    code = f"{before}\nfrom flowfuse.commands.cli import main\nraise SystemExit(main())"
     command = [sys.executable, "-c", code, *map(str, args)]
     return subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True)
 

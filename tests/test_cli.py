@@ -164,7 +164,7 @@ def test_limits_are_refused_under_a_cap_on_memory_and_time(tmp_path):
 import os, resource
 os.environ["OMP_NUM_THREADS"] = "1"
 resource.setrlimit(resource.RLIMIT_DATA, (2**30, 2**30)), resource.setrlimit(resource.RLIMIT_CPU, (30, 30))
-from flowfuse.cli import main
+from flowfuse.commands.cli import main
 assert [main(run) for run in {runs}] == [1] * 4"""
     finished = finish(start("eval", sequence, far, "--json", before=before))
     assert finished.status == 0, finished.err
@@ -175,7 +175,7 @@ assert [main(run) for run in {runs}] == [1] * 4"""
 
 def test_tune_passes_on_its_arguments(tmp_path, monkeypatch):
     calls = []
-    monkeypatch.setattr("flowfuse.tuning.tune", lambda *args: calls.append(args))
+    monkeypatch.setattr("flowfuse.commands.tune.tune", lambda *args: calls.append(args))
     assert flowfuse("tune", tmp_path, "--trials", 3, "--out", tmp_path / "a.yaml", "FFT.THREADS", 5).status == 0
     ((sequences, cfg, trials, out),) = calls
     assert (sequences, cfg.FFT.THREADS, trials, out) == (tmp_path, 5, 3, tmp_path / "a.yaml")

@@ -28,7 +28,7 @@ def signal_at_frame(frame, number):
     """Statements that make a process send itself a signal as it writes that frame."""
     return f"""
 import os
-from flowfuse.io import mot
+from flowfuse.io.formats import mot
 format_tracks = mot.format_tracks
 def signalling(frame, tracks):
     if frame == {frame}:
@@ -78,7 +78,7 @@ def test_a_signal_reaches_the_workers(tmp_path):
 @pytest.mark.parametrize(("room", "full", "threads"), [(2000, "seq.txt", 1), (9000, "seq.mp4", 2)])
 def test_a_disk_that_fills_midway_leaves_whole_lines(tmp_path, room, full, threads):
     before = f"""
-import resource, sys, flowfuse.batch
+import resource, sys, flowfuse.commands.batch
 sys.dont_write_bytecode = True
 resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))"""
     args = write_sequence(tmp_path / "seq", 60), "--preset", "flow", "--out", tmp_path

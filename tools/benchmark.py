@@ -21,8 +21,8 @@ import numpy as np
 from peer_trackers import Peer, import_ultralytics
 
 from flowfuse import FFTPredictor, get_config
+from flowfuse.io.media.video_writer import VideoWriter
 from flowfuse.io.sources import Footage, Frame, Source, find_sources
-from flowfuse.io.video_writer import VideoWriter
 from flowfuse.runtime.threads import thread_count
 
 CONFIGS = Path(__file__).resolve().parents[1] / "projects" / "FFT" / "configs"

@@ -18,9 +18,9 @@ from peer_trackers import PEERS, Peer
 from flowfuse.config import get_config, merge_file, merge_options, preset_names
 from flowfuse.errors import InputError
 from flowfuse.evaluation.metrics import COMBINED, Figures, combine, format_figures
-from flowfuse.io.formats import read_boxes
+from flowfuse.evaluation.trials import MakeTracker, predictors, run_trials
+from flowfuse.io.formats.reading import read_boxes
 from flowfuse.io.sources import Footage, Source, find_sources
-from flowfuse.trials import MakeTracker, predictors, run_trials
 
 CONDITIONS = ("native", "low", "weak", "frames")
 LOW_FPS = 2.5

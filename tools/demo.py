@@ -13,9 +13,9 @@ import numpy as np
 from flowfuse import FFTPredictor, Tracks, get_config
 from flowfuse.config import merge_file, merge_options, preset_names
 from flowfuse.errors import DETECTRON2, InputError, MissingPackageError, needs
-from flowfuse.io.drawing import id_colour
+from flowfuse.io.media.drawing import id_colour
+from flowfuse.io.media.video_writer import VideoWriter
 from flowfuse.io.sources import Footage, find_sources
-from flowfuse.io.video_writer import VideoWriter
 
 PANEL_WIDTH = 640
 GREEN, RED = (0.1, 0.9, 0.1), (1.0, 0.15, 0.15)

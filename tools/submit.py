@@ -6,7 +6,7 @@ import sys
 import zipfile
 from pathlib import Path
 
-from flowfuse import cli
+from flowfuse.commands import cli
 from flowfuse.io.sequences import find_sequences
 
 

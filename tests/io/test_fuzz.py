@@ -9,10 +9,11 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from flowfuse.errors import InputError
-from flowfuse.io import detrac, kitti, mot, urls
-from flowfuse.io.detections import DetectionFile
+from flowfuse.io.formats import detrac, kitti, mot
+from flowfuse.io.formats.detections import DetectionFile
+from flowfuse.io.formats.table import read_table
+from flowfuse.io.media import urls
 from flowfuse.io.sequences import find_sequences
-from flowfuse.io.table import read_table
 
 quick = settings(max_examples=120, derandomize=True, deadline=None, database=None)
 

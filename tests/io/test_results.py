@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from footage import LENGTH, assert_tracked, flowfuse, picture, read_rows, track, true_rows, write_sequence
 
-from flowfuse.io.drawing import TRAIL_SECONDS, Painter
+from flowfuse.io.media.drawing import TRAIL_SECONDS, Painter
 from flowfuse.structures import Tracks
 
 LABELS = ["=1+1", 'a "van", Ø']

@@ -127,7 +127,7 @@ def test_joined_recordings_of_two_sizes(tmp_path, run):
 
 @pytest.mark.parametrize("threads", [1, 2], ids=["in step", "beside"])
 def test_output_video_is_what_browsers_play(tmp_path, run, threads, monkeypatch):
-    monkeypatch.setattr("flowfuse.batch.core_count", lambda: 2)
+    monkeypatch.setattr("flowfuse.commands.batch.core_count", lambda: 2)
     odd = [image[:-1, :-1] for image in pictures()]
     video = write_video(tmp_path / "clip.mkv", odd, "ffv1", "bgr0", fps=Fraction(30000, 1001))
     assert run(video, "--video", threads=threads).status == 0

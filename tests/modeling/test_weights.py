@@ -14,8 +14,8 @@ from flowfuse.config import PRESETS_DIR
 from flowfuse.modeling.build import load_network
 from flowfuse.modeling.export import export
 from flowfuse.modeling.weights import read_checkpoint
-from flowfuse.motion.patches import CHANNELS
 from flowfuse.runtime.networks import open_network
+from flowfuse.runtime.patches import CHANNELS
 
 
 class Evil:

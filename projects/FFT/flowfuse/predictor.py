@@ -12,12 +12,12 @@ from fvcore.common.config import CfgNode
 
 from .config import check_settings, get_config, merge_settings
 from .errors import InputError
-from .io.images import check_frame_size
+from .io.media.images import check_frame_size
+from .io.saved_state import reading_state, write_state
 from .runtime.appearance import describe
 from .runtime.build import build_mover, build_refiner
 from .runtime.networks import Network
 from .runtime.refiner import FrameRefiner
-from .saved_state import reading_state, write_state
 from .structures import Detections, Tracks
 from .tracking.tracker import Tracker
 

@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from .. import boxes as geometry
-from ..io.images import read_image
+from ..io.media.images import read_image
 from .datasets import MIN_VISIBILITY, record_boxes
 from .photometric import recolour
 

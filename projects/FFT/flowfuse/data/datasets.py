@@ -13,8 +13,8 @@ from detectron2.structures import BoxMode
 from PIL import Image
 
 from ..errors import InputError
-from ..io import kitti
-from ..io.images import list_images
+from ..io.formats import kitti
+from ..io.media.images import list_images
 from ..io.rows import GroundTruth
 from ..io.sequences import Sequence, find_sequences
 from ..structures import group_rows

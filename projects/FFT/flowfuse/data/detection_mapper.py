@@ -8,7 +8,7 @@ from detectron2.data import transforms as T
 from detectron2.structures import Boxes, Instances
 
 from .. import boxes as geometry
-from ..io.images import read_image
+from ..io.media.images import read_image
 from .crops import PersonCrop
 from .crowds import find_cutouts, paste_crowd
 from .datasets import record_boxes

@@ -11,9 +11,9 @@ from detectron2.config import CfgNode
 from detectron2.data import DatasetCatalog, MetadataCatalog
 
 from .. import boxes as geometry
-from ..io.images import read_image
-from ..motion.frames import FlowFrame
-from ..motion.patches import box_deltas
+from ..io.media.images import read_image
+from ..runtime.flow import FlowFrame
+from ..runtime.patches import box_deltas
 from .datasets import record_boxes
 from .jitter import jitter_boxes
 from .synthetic import draw_pair

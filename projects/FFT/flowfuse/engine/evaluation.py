@@ -15,10 +15,10 @@ from .. import boxes as geometry
 from ..data.datasets import frame_range, load_records
 from ..data.pairs import PairMapper, make_pairs
 from ..evaluation.metrics import COMBINED, combine
+from ..evaluation.trials import predictors, run_trials
 from ..io.sources import Source
-from ..motion.patches import apply_deltas, median_shift
+from ..runtime.patches import apply_deltas, median_shift
 from ..runtime.torch_network import TorchNetwork
-from ..trials import predictors, run_trials
 
 Results = dict[str, dict[str, float]]
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from ..errors import InputError
-from ..io.formats import find_boxes, read_boxes
+from ..io.formats.reading import find_boxes, read_boxes
 from ..io.rows import BoxRows, GroundTruth
 from ..io.sequences import Sequence, find_sequences
 from .rules import Comparison, compare, has_classes

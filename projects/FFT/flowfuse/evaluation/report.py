@@ -12,8 +12,8 @@ import numpy as np
 from ..boxes import centres, sizes
 from ..errors import InputError
 from ..io import outputs
-from ..io.drawing import draw_box, id_colour
-from ..io.images import read_image
+from ..io.media.drawing import draw_box, id_colour
+from ..io.media.images import read_image
 from ..io.sequences import Sequence
 from .identities import Histories, Sighting, Span, Switch, follow_identities
 from .metrics import COMBINED, Figures, combine, format_figures, load_comparisons, tally

@@ -6,7 +6,7 @@ import numpy as np
 from scipy.optimize import linear_sum_assignment
 
 from ..boxes import areas, intersection, pairwise_iou
-from ..io import detrac, kitti
+from ..io.formats import detrac, kitti
 from ..io.rows import BoxRows, GroundTruth
 from ..structures import group_rows
 

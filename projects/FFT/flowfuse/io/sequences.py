@@ -11,10 +11,10 @@ from itertools import pairwise
 from pathlib import Path
 
 from ..errors import InputError
-from . import detrac, kitti, mot
-from .images import list_images
+from .formats import detrac, kitti, mot
+from .formats.table import read_lines
+from .media.images import list_images
 from .rows import GroundTruth
-from .table import read_lines
 
 
 @dataclass(frozen=True)

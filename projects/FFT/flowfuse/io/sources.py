@@ -16,14 +16,14 @@ import numpy as np
 
 from ..errors import InputError
 from ..structures import Detections
-from . import urls
-from .detections import DetectionFile
-from .formats import find_boxes
-from .images import list_images, read_image
-from .live import Camera, LiveFeed, Reader, Stop
+from .formats.detections import DetectionFile
+from .formats.reading import find_boxes
+from .media import urls
+from .media.images import list_images, read_image
+from .media.live import Camera, LiveFeed, Reader, Stop
+from .media.timeline import DEFAULT_FPS, Timeline
+from .media.video import VideoReader
 from .sequences import Sequence, find_sequences
-from .timeline import DEFAULT_FPS, Timeline
-from .video import VideoReader
 
 logger = logging.getLogger(__name__)
 

@@ -11,7 +11,7 @@ import torch
 import yaml
 
 from ..config import WEIGHTS_FORMAT
-from ..motion.patches import CHANNELS
+from ..runtime.patches import CHANNELS
 from .build import load_network, network_config
 from .graphs import graphs_of
 from .weights import save_weights

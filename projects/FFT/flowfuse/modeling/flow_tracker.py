@@ -9,8 +9,8 @@ from detectron2.config import CfgNode, configurable
 from detectron2.modeling import META_ARCH_REGISTRY
 from torch import nn
 
-from ..motion.frames import FlowEstimator
-from ..motion.patches import CHANNELS, flow_patches
+from ..runtime.flow import FlowEstimator
+from ..runtime.patches import CHANNELS, flow_patches
 from .flow import build_flow_estimator
 
 MIN_SPREAD = 0.01  # in box sizes: no labelled box is more exact
@@ -18,7 +18,7 @@ OUTLIER_SCALES = (0.025, 0.12)  # in box sizes: where the squared loss starts to
 
 
 class MotionHead(nn.Module):
-    """A few convolutions and one FC layer, from ``motion.patches.flow_patches`` to each box's change."""
+    """A few convolutions and one FC layer, from ``runtime.patches.flow_patches`` to each box's change."""
 
     def __init__(self, grid: int, conv_dims: Sequence[int], photometric: bool, uncertainty: bool) -> None:
         super().__init__()

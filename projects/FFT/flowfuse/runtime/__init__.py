@@ -1,1 +1,1 @@
-"""What the tracker asks for (motion, refinement, appearance), served by ONNX Runtime or PyTorch."""
+"""What the trackers ask about a frame: flow, camera motion, refinement, detection and appearance."""

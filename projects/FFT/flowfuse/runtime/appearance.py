@@ -5,7 +5,7 @@ from functools import cache
 import cv2
 import numpy as np
 
-from ..motion.patches import box_grid, sample
+from .patches import box_grid, sample
 
 BANDS, ROWS_PER_BAND, COLUMNS = 5, 4, 8
 SPAN = (0.6, 0.9)  # of the box; its rim is mostly background

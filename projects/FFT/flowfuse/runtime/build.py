@@ -4,8 +4,8 @@ import cv2
 from fvcore.common.config import CfgNode
 
 from ..errors import DETECTRON2, needs
-from ..motion.frames import DISFlow, FlowEstimator
 from ..tracking.tracker import backtracking_frames
+from .flow import DISFlow, FlowEstimator
 from .mover import FlowMover
 from .networks import Network, open_network
 from .refiner import FrameRefiner

@@ -6,10 +6,10 @@ from typing import Any
 import cv2
 import numpy as np
 
-from ..motion import camera
-from ..motion.frames import FlowEstimator, FlowFrame
-from ..motion.patches import apply_deltas, flow_patches, median_shift
+from . import camera
+from .flow import FlowEstimator, FlowFrame
 from .networks import Network
+from .patches import apply_deltas, flow_patches, median_shift
 
 MEDIAN_SPREAD = np.array([0.2, 0.1, 1.0, 1.0])  # the median flow's typical error; it says nothing of size
 _SHIFT_ONLY = np.eye(2, 4)

@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 
 from .. import boxes as geometry
-from ..motion.frames import resize
-from ..motion.patches import median_shift
+from .flow import resize
 from .networks import Network
+from .patches import median_shift
 
 MAX_ZOOM = 2.0
 MAX_SIDE = 4096  # bounds the input that a very long, thin frame makes

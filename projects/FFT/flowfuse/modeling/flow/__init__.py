@@ -8,7 +8,7 @@ from fvcore.common.config import CfgNode
 from fvcore.common.registry import Registry
 
 from ...errors import InputError
-from ...motion.frames import DISFlow, FlowEstimator, FlowFrame
+from ...runtime.flow import DISFlow, FlowEstimator, FlowFrame
 from ..weights import load_weights, read_checkpoint
 from .flownet2 import FlowNet2
 from .raft import RAFT

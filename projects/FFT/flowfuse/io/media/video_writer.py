@@ -7,7 +7,7 @@ import av
 import cv2
 import numpy as np
 
-from .outputs import writing
+from ..outputs import writing
 
 _TICKS = 90_000  # per second
 _BT601, _LIMITED_RANGE = 6, 1  # what OpenCV converts to; untagged, players take HD for BT.709

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def logging_to_stderr() -> Iterator[None]:
-    logger = logging.getLogger(__package__)
+    logger = logging.getLogger("flowfuse")
     before = logger.handlers, logger.level, logger.propagate
     logger.handlers, logger.propagate = [logging.StreamHandler()], False
     logger.setLevel(logging.INFO)

@@ -10,7 +10,7 @@ import cv2
 import numpy as np
 from av.video.reformatter import VideoReformatter
 
-from ..errors import InputError
+from ...errors import InputError
 from .images import MAX_PIXELS, check_frame_size
 from .urls import public_form
 

@@ -8,10 +8,10 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError
-from ..structures import Tracks
-from .images import frame_numbers
-from .rows import BoxRows, GroundTruth, corners, number_names
+from ...errors import InputError
+from ...structures import Tracks
+from ..media.images import frame_numbers
+from ..rows import BoxRows, GroundTruth, corners, number_names
 from .table import Table, read_lines, read_table
 
 logger = logging.getLogger(__name__)

@@ -5,10 +5,10 @@ from scenes import background
 
 from flowfuse import boxes, get_config
 from flowfuse.data.synthetic import draw_pair
-from flowfuse.motion.camera import camera_motion
-from flowfuse.motion.frames import DISFlow, FlowFrame
-from flowfuse.motion.patches import apply_deltas, box_deltas, median_shift
 from flowfuse.runtime.build import build_mover
+from flowfuse.runtime.camera import camera_motion
+from flowfuse.runtime.flow import DISFlow, FlowFrame
+from flowfuse.runtime.patches import apply_deltas, box_deltas, median_shift
 
 
 def test_deltas_by_hand():

@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from ..boxes import sizes
-from ..errors import InputError
-from ..structures import Detections, group_rows
-from .formats import read_boxes
+from ...boxes import sizes
+from ...errors import InputError
+from ...structures import Detections, group_rows
 from .kitti import UNKNOWN_TYPE
+from .reading import read_boxes
 
 logger = logging.getLogger(__name__)
 

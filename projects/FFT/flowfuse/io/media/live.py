@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import cv2
 import numpy as np
 
-from ..errors import InputError
+from ...errors import InputError
 from .timeline import Timeline
 
 logger = logging.getLogger(__name__)

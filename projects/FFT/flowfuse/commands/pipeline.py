@@ -9,18 +9,18 @@ from typing import Protocol
 import numpy as np
 from fvcore.common.config import CfgNode
 
-from .errors import InputError
-from .io import outputs
-from .io.background import read_ahead
-from .io.drawing import Window
-from .io.kitti import UNKNOWN_TYPE
-from .io.rendering import Render, rendering
-from .io.results import ResultFiles
-from .io.sources import Footage, Frame, Source
-from .predictor import FFTPredictor
-from .runtime.hub_detector import HubDetector, select_classes
-from .runtime.threads import thread_count
-from .structures import Tracks
+from ..errors import InputError
+from ..io import outputs
+from ..io.formats.kitti import UNKNOWN_TYPE
+from ..io.formats.results import ResultFiles
+from ..io.media.background import read_ahead
+from ..io.media.drawing import Window
+from ..io.media.rendering import Render, rendering
+from ..io.sources import Footage, Frame, Source
+from ..predictor import FFTPredictor
+from ..runtime.hub_detector import HubDetector, select_classes
+from ..runtime.threads import thread_count
+from ..structures import Tracks
 
 BUILTIN = "builtin"
 
@@ -112,7 +112,7 @@ class _Run:
 
     def _rewrite_linked(self, history: list[Tracks], texts: dict[str, Path], video: Path | None) -> None:
         """Replace the online tracks, which were written in case the run failed."""
-        from .tracking.offline import link_offline  # slow to import, and online runs never need it
+        from ..tracking.offline import link_offline  # slow to import, and online runs never need it
 
         history = link_offline(history, self._settings.OFFLINE)
         with closing(ResultFiles(texts)) as results:

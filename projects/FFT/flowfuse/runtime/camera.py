@@ -5,7 +5,7 @@ from functools import lru_cache
 import cv2
 import numpy as np
 
-from .frames import DISFlow, FlowFrame
+from .flow import DISFlow, FlowFrame
 
 STILL = np.eye(2, 3)
 _STEP = 8  # one flow vector per DIS patch

@@ -9,11 +9,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NoReturn
 
+from ..errors import InputError, MissingPackageError
+from ..io.media.urls import public_form
+from ..runtime.threads import thread_count
 from .blas_threads import blas_threads
 from .console import logging_to_stderr, report
-from .errors import InputError, MissingPackageError
-from .io.urls import public_form
-from .runtime.threads import thread_count
 
 FORMATS = ("csv", "jsonl", "cvat", "kitti")
 SETTINGS_HELP = "KEY VALUE pairs at the end change single settings, as in: FFT.THREADS 2"
@@ -119,7 +119,7 @@ def _take_names(words: list[str], settings: list[str]) -> tuple[str, ...]:
 
 
 def _load_config(args: argparse.Namespace) -> Any:
-    from .config import get_config, merge_file, merge_options
+    from ..config import get_config, merge_file, merge_options
 
     cfg = get_config(args.preset)
     if args.config_file:
@@ -140,8 +140,8 @@ def _track(args: argparse.Namespace) -> int:
     cfg.FFT.OFFLINE.ENABLED |= args.offline
 
     with blas_threads(thread_count(cfg.FFT.THREADS)):
+        from ..io.sources import find_sources
         from .batch import track_sources
-        from .io.sources import find_sources
         from .pipeline import Options
 
         sources = find_sources(args.source, args.detections, args.fps)
@@ -153,10 +153,10 @@ def _track(args: argparse.Namespace) -> int:
 
 
 def _evaluate(args: argparse.Namespace) -> int:
-    from .evaluation.metrics import evaluate, format_table
+    from ..evaluation.metrics import evaluate, format_table
 
     if args.report:
-        from .evaluation.report import write_report
+        from ..evaluation.report import write_report
 
         figures = write_report(args.gt, args.results, args.report, args.class_name)
     else:
@@ -170,7 +170,7 @@ def _tune(args: argparse.Namespace) -> int:
         raise InputError("--trials must be 1 or more")
     cfg = _load_config(args)
 
-    from .tuning import tune
+    from .tune import tune
 
     tune(args.sequences, cfg, args.trials, args.out)
     return 0

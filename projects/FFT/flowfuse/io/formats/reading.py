@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+from ..rows import BoxRows
 from . import json_boxes, kitti, mot
-from .rows import BoxRows
 from .table import read_table
 
 SUFFIXES = (".txt", ".csv", ".json", ".jsonl", ".tsv")

@@ -7,14 +7,14 @@ from typing import Any
 import numpy as np
 from fvcore.common.config import CfgNode
 
-from .evaluation.metrics import Tally, score
-from .io.rows import BoxRows
-from .io.sources import Footage, Source
-from .predictor import FFTPredictor
-from .runtime.build import open_fuse_tracker
-from .runtime.networks import Network
-from .structures import Detections, Tracks
-from .tracking.offline import link_offline
+from ..io.rows import BoxRows
+from ..io.sources import Footage, Source
+from ..predictor import FFTPredictor
+from ..runtime.build import open_fuse_tracker
+from ..runtime.networks import Network
+from ..structures import Detections, Tracks
+from ..tracking.offline import link_offline
+from .metrics import Tally, score
 
 TrackFrame = Callable[[np.ndarray, Detections | None], Tracks]
 MakeTracker = Callable[[float], TrackFrame]  # given the frame rate

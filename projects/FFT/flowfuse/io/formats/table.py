@@ -13,7 +13,7 @@ from typing import NoReturn
 
 import numpy as np
 
-from ..errors import InputError
+from ...errors import InputError
 
 MAX_LINE_LENGTH = 10_000
 MAX_COLUMNS = 64

@@ -9,8 +9,8 @@ from collections.abc import Callable, Sequence
 import cv2
 import numpy as np
 
-from ..errors import InputError
-from ..structures import Tracks
+from ...errors import InputError
+from ...structures import Tracks
 
 TRAIL_SECONDS = 1.5
 _TITLE = "flowfuse"

@@ -6,11 +6,11 @@ from typing import Any
 
 from fvcore.common.config import CfgNode
 
-from .config import merge_options
-from .errors import InputError, needs
-from .evaluation.metrics import COMBINED, combine
-from .io.sources import find_sources
-from .trials import predictors, run_trials
+from ..config import merge_options
+from ..errors import InputError, needs
+from ..evaluation.metrics import COMBINED, combine
+from ..evaluation.trials import predictors, run_trials
+from ..io.sources import find_sources
 
 with needs("flowfuse tune", 'pip install optuna (the "tune" extra)'):
     import optuna

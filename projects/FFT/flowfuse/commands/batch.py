@@ -15,12 +15,12 @@ from typing import Any
 from tqdm import tqdm
 from tqdm.contrib.logging import logging_redirect_tqdm
 
+from ..errors import InputError, MissingPackageError
+from ..io.sources import Source
+from ..runtime.threads import core_count, thread_count
 from .blas_threads import blas_threads
 from .console import logging_to_stderr, report
-from .errors import InputError, MissingPackageError
-from .io.sources import Source
 from .pipeline import Control, Interrupted, Options, track_source
-from .runtime.threads import core_count, thread_count
 
 logger = logging.getLogger(__name__)
 
@@ -34,7 +34,7 @@ def track_sources(sources: list[Source], options: Options) -> int:
     threads = thread_count(options.cfg.FFT.THREADS)
     workers = 1 if options.show else min(threads, len(sources))
     control, failures = _Foreground(), []
-    with _stopping_on_signals(control), closing(control), logging_redirect_tqdm([logging.getLogger(__package__)]):
+    with _stopping_on_signals(control), closing(control), logging_redirect_tqdm([logging.getLogger("flowfuse")]):
         if workers > 1:
             cfg = options.cfg.clone()
             cfg.FFT.THREADS = threads // workers

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from ..structures import Tracks
+from ...structures import Tracks
+from ..outputs import writing
 from . import kitti, mot
-from .outputs import writing
 
 FIELDS = ("frame", "time", "id", "left", "top", "width", "height", "score", "class", "label")
 

@@ -5,9 +5,9 @@ from xml.etree import ElementTree
 
 import numpy as np
 
-from ..errors import InputError
-from ..structures import group_rows
-from .rows import BoxRows, GroundTruth, corners, covered_shares, number_names
+from ...errors import InputError
+from ...structures import group_rows
+from ..rows import BoxRows, GroundTruth, corners, covered_shares, number_names
 
 FPS = 25.0
 MAX_REGIONS = 100

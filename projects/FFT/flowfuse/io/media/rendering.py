@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from ..structures import Tracks
+from ...structures import Tracks
 from .background import Worker
 from .drawing import Painter, Window
 from .video_writer import VideoWriter

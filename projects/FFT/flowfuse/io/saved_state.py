@@ -10,7 +10,7 @@ import numpy as np
 import safetensors
 import safetensors.numpy
 
-from .errors import InputError
+from ..errors import InputError
 
 FORMAT_VERSION = 3
 State = dict[str, dict[str, Any]]  # for each part of the predictor, its values by name

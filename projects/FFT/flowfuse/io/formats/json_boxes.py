@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError
-from .images import frame_numbers
-from .rows import BoxRows, corners
+from ...errors import InputError
+from ..media.images import frame_numbers
+from ..rows import BoxRows, corners
 from .table import read_lines
 
 _MALFORMED = (LookupError, TypeError, ValueError, AttributeError, OverflowError, RecursionError)

@@ -8,7 +8,7 @@ from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
-from ..errors import InputError
+from ...errors import InputError
 
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"}
 MAX_PIXELS = 8192 * 8192  # twice an 8K frame

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from ..errors import InputError
-from ..structures import Tracks, group_rows
-from .rows import BoxRows, GroundTruth, number_names
+from ...errors import InputError
+from ...structures import Tracks, group_rows
+from ..rows import BoxRows, GroundTruth, number_names
 from .table import Table, read_table
 
 FPS = 10.0

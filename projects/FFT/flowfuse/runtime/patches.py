@@ -6,7 +6,7 @@ import cv2
 import numpy as np
 
 from .. import boxes as geometry
-from .frames import FlowFrame
+from .flow import FlowFrame
 
 REACH = (3.0, 0.9)  # how far a patch extends from the box's centre, in box sizes
 CHANNELS = 8

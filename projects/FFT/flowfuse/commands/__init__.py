@@ -1,0 +1,1 @@
+"""The ``flowfuse`` command: its arguments, processes, signals, progress and threads."""

@@ -1,0 +1,1 @@
+"""Boxes in and out: detection, ground-truth and result files."""

@@ -1,0 +1,1 @@
+"""Pixels in and out: videos, images, live streams and drawing."""
