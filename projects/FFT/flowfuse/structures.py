@@ -88,10 +88,15 @@ class Tracks:
         return len(self.ids)
 
     def to_instances(self) -> Instances:
-        """As Detectron2's ``Instances``, with ``pred_boxes``, ``scores``, ``pred_classes`` and ``track_ids``."""
+        """As Detectron2's ``Instances``, with ``pred_boxes``, ``scores``, ``pred_classes`` and ``track_ids``.
+
+        ``ID`` holds the ids too: Detectron2's own trackers and ``VideoVisualizer`` read them there.
+        """
         with needs("Tracks.to_instances", DETECTRON2):
             import torch
             from detectron2.structures import Boxes, Instances
+
+            from .id_tensor import IdTensor
 
         return Instances(
             self.image_size,
@@ -99,6 +104,7 @@ class Tracks:
             scores=torch.tensor(self.scores, dtype=torch.float32),
             pred_classes=torch.tensor(self.classes),
             track_ids=torch.tensor(self.ids),
+            ID=torch.tensor(self.ids).as_subclass(IdTensor),
         )
 
     def to_supervision(self) -> supervision.Detections:
