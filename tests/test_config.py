@@ -2,7 +2,7 @@ import pytest
 from scenes import CONFIGS
 
 from flowfuse import FFTPredictor, InputError, get_config
-from flowfuse.config import check_settings, merge_file, merge_options
+from flowfuse.config import check_settings, load_config, merge_file, merge_options
 from flowfuse.modeling.build import default_config
 
 
@@ -50,6 +50,19 @@ def test_a_bad_file_names_itself_and_the_cause(text, cause, tmp_path):
     (tmp_path / "bad.yaml").write_text(text)
     with pytest.raises(InputError, match=f"bad.yaml: {cause}"):
         merge_file(get_config(), tmp_path / "bad.yaml")
+
+
+@pytest.mark.parametrize("text", ["", "\n# nothing yet\n", "---\n"])
+def test_an_empty_file_changes_nothing(text, tmp_path):
+    (tmp_path / "empty.yaml").write_text(text)
+    assert load_config("flow", tmp_path / "empty.yaml") == get_config("flow")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16"])
+def test_a_file_is_read_in_any_unicode_encoding_and_options_come_last(encoding, tmp_path):
+    (tmp_path / "my.yaml").write_text("FFT:\n  THREADS: 3\n  FUSE:\n    WEIGHTS: café", encoding=encoding)
+    cfg = load_config("fast", tmp_path / "my.yaml", ["FFT.THREADS", "5"])
+    assert (cfg.FFT.FUSE.WEIGHTS, cfg.FFT.THREADS) == ("café", 5)
 
 
 @pytest.mark.parametrize("make", [get_config, default_config])

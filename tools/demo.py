@@ -10,8 +10,8 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from flowfuse import FFTPredictor, Tracks, get_config
-from flowfuse.config import merge_file, merge_options, preset_names
+from flowfuse import FFTPredictor, Tracks
+from flowfuse.config import load_config, preset_names
 from flowfuse.errors import DETECTRON2, InputError, MissingPackageError, needs
 from flowfuse.io.media.drawing import id_colour
 from flowfuse.io.media.video_writer import VideoWriter
@@ -68,11 +68,8 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=Path("output"), help="the folder for <name>_figure.mp4")
     parser.add_argument("settings", nargs="*", metavar="KEY VALUE")
     args = parser.parse_intermixed_args()
-    cfg = get_config(args.preset)
-    cfg.FFT.DETECTOR.INTERVAL = 0.0  # so that every frame has detections to show
-    if args.config_file:
-        merge_file(cfg, args.config_file)
-    merge_options(cfg, args.settings)
+    detect_every_frame = ["FFT.DETECTOR.INTERVAL", "0"]
+    cfg = load_config(args.preset, args.config_file, detect_every_frame + args.settings)
     for source in find_sources(args.source, args.detections):
         footage, path = Footage(source), args.out / f"{source.name}_figure.mp4"
         predictor = FFTPredictor(cfg, footage.fps)

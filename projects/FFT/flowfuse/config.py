@@ -1,17 +1,19 @@
-"""The one config system: an ``FFT`` node, on Detectron2's config or on a bare fvcore one."""
+"""The tracker's settings: an ``FFT`` node, on Detectron2's config or on a bare fvcore one."""
 
+import io
 import math
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 from numbers import Real
 from pathlib import Path
+from typing import IO
 
 import yaml
 from fvcore.common.config import CfgNode
-from iopath.common.file_io import g_pathmgr
 
 from .errors import InputError
+from .training_config import add_training_config
 
 PRESETS_DIR = Path(__file__).parent / "presets"
 WEIGHTS_FORMAT = "1"  # the version of checkpoints and exported folders
@@ -24,57 +26,12 @@ _CHOICES = {
 _FRACTIONS = ("THRESH_SCORE", "THRESH_IOU", "THRESH_NMS", "DETECTOR.MIN_OBJECTNESS")
 _POSITIVE = ("FUSE.SHORT_SIDE", "FLOW.BATCH_SIZE", "FILTER.BOX_NOISE", "FILTER.FLOW_NOISE", "FILTER.ACCELERATION")
 
-g_pathmgr.set_logging(False)  # iopath's telemetry, which prints a traceback at the first file read
-
 
 def add_fft_config(cfg: CfgNode) -> None:
     """Add flowfuse's settings to ``cfg``. The defaults are the ``fast`` preset."""
     cfg.FFT = type(cfg)(_default_settings())
     if "MODEL" in cfg:
-        _add_training_config(cfg)
-
-
-def _add_training_config(cfg: CfgNode) -> None:
-    """What only Detectron2 reads: how the networks are built and trained."""
-    node = type(cfg)
-    cfg.MODEL.TIMM = node()
-    cfg.MODEL.TIMM.NAME = "mobilenetv3_large_100.ra_in1k"
-    cfg.MODEL.TIMM.PRETRAINED = False  # download ImageNet weights; only the start of a training needs them
-
-    cfg.MODEL.FUSE_TRACKER = node()
-    cfg.MODEL.FUSE_TRACKER.FREEZE_RPN = False  # the paper's stage
-    cfg.MODEL.FUSE_TRACKER.JITTERED_PROPOSALS = 0  # extra training proposals per true box, as near as tracked ones
-
-    cfg.MODEL.FLOW_TRACKER = node()
-    cfg.MODEL.FLOW_TRACKER.GRID = 16  # the flow around a box is sampled on GRID x GRID points
-    cfg.MODEL.FLOW_TRACKER.CONV_DIMS = [24, 48, 64, 64]
-    cfg.MODEL.FLOW_TRACKER.PHOTOMETRIC = True  # also show the head how well the flow explains the pixels
-    cfg.MODEL.FLOW_TRACKER.UNCERTAINTY = True  # flatten the loss for outliers, and predict each output's spread
-
-    cfg.DATASETS.CLASSES = ["person"]  # the categories to learn, by name
-    cfg.DATASETS.SHARES = []  # how much of each batch each of DATASETS.TRAIN gives; empty: by its size
-
-    cfg.INPUT.PERSON_CROP = node()  # small crops around people, in place of whole frames
-    cfg.INPUT.PERSON_CROP.ENABLED = False
-    cfg.INPUT.PERSON_CROP.HEIGHTS = [28, 480]  # of the person in the crop, in pixels
-    cfg.INPUT.PERSON_CROP.SIZES = [[256, 320], [480, 288]]  # height and width, for small and for large people
-    cfg.INPUT.PERSON_CROP.DISTRACTORS = 0.0  # the share of crops that centre on an object of another class
-    cfg.INPUT.PERSON_CROP.CROWDED = 0.0  # the share that get more people pasted in, cut out along COCO's outlines
-
-    cfg.INPUT.PAIRS = node()  # FlowTracker's samples
-    cfg.INPUT.PAIRS.INTERVALS = [1, 3, 5, 10, 15, 20, 25, 30]
-    cfg.INPUT.PAIRS.TEST_INTERVALS = [1, 5, 15]
-    cfg.INPUT.PAIRS.BOXES = 12  # per pair: a few objects repeat, and a crowd is sampled; 0 takes each once
-    cfg.INPUT.PAIRS.JITTER = 0.15
-    cfg.INPUT.PAIRS.JITTER_MIN_IOU = 0.8
-    cfg.INPUT.PAIRS.UNDO_JITTER = False  # aim at the true box, as in the paper, and not at the true motion
-    cfg.INPUT.PAIRS.FLIP = True  # mirror half the pairs, and play half backwards
-
-    cfg.TEST.TRACKING = True  # also run the tracker on those of DATASETS.TEST that are sequences
-
-    cfg.SOLVER.OPTIMIZER = "SGD"  # or Adam, AdamW
-    cfg.SOLVER.BACKBONE_LR_FACTOR = 1.0
-    cfg.SOLVER.EPOCHS = 0  # if set, it replaces MAX_ITER, and STEPS count epochs
+        add_training_config(cfg)
 
 
 def resolve_path(location: str | Path) -> Path:
@@ -94,6 +51,15 @@ def get_config(preset: str = "fast") -> CfgNode:
     cfg = CfgNode()
     add_fft_config(cfg)
     merge_file(cfg, PRESETS_DIR / f"{preset}.yaml")
+    return cfg
+
+
+def load_config(preset: str = "fast", config_file: str | Path | None = None, options: Sequence[str] = ()) -> CfgNode:
+    """A preset, with a YAML file and then ``KEY VALUE`` pairs applied over it."""
+    cfg = get_config(preset)
+    if config_file:
+        merge_file(cfg, config_file)
+    merge_options(cfg, options)
     return cfg
 
 
@@ -143,47 +109,45 @@ def merge_options(cfg: CfgNode, options: Sequence[str]) -> None:
     """Merge the ``KEY VALUE`` pairs of a command line."""
     if len(options) % 2:
         raise InputError(f"settings come as KEY VALUE pairs, but got: {' '.join(options)}")
-    for key, value in zip(options[::2], options[1::2], strict=True):
-        settings: object = value
-        for part in reversed(key.split(".")):
-            settings = {part: settings}
-        merge_settings(cfg, settings, "command line")
+    merge_settings(cfg, dict(zip(options[::2], options[1::2], strict=True)), "command line")
 
 
-def merge_settings(cfg: CfgNode, settings: object, origin: str, prefix: str = "") -> None:
-    """Merge nested ``settings`` into ``cfg``; an unknown key or a value of the wrong type names ``origin``."""
-    if not isinstance(settings, dict):
-        raise InputError(f"{origin}: {prefix.rstrip('.')} is a group of settings, not a value")
-    for name, value in settings.items():
-        key = f"{prefix}{name}"
-        if name not in cfg:
-            raise InputError(f"{origin}: unknown config key {key}")
-        if isinstance(cfg[name], dict):
-            merge_settings(cfg[name], value, origin, f"{key}.")
-            continue
+def merge_settings(cfg: CfgNode, settings: dict, origin: str) -> None:
+    """Merge nested or dotted ``settings``. An unknown key or a value of the wrong type names ``origin``."""
+    current = dict(_flatten(cfg))
+    for key, value in _flatten(settings):
+        if key not in current:
+            is_group = any(each.startswith(f"{key}.") for each in current)
+            cause = f"{key} is a group of settings, not a value" if is_group else f"unknown config key {key}"
+            raise InputError(f"{origin}: {cause}")
         try:
-            cfg[name] = _as_type_of(cfg[name], value)
-        except (ValueError, SyntaxError, yaml.YAMLError):
-            raise InputError(f"{origin}: {key} takes a value like {cfg[name]!r}, not {value!r}") from None
+            cfg.merge_from_list([key, _for_yacs(value, current[key])])
+        except (ValueError, yaml.YAMLError):
+            raise InputError(f"{origin}: {key} takes a value like {current[key]!r}, not {value!r}") from None
 
 
-def _as_type_of(default: object, value: object) -> object:
-    if isinstance(default, str) and isinstance(value, str):
-        return value
-    if isinstance(value, str):
-        value = yaml.safe_load(value) if isinstance(default, bool) else CfgNode._decode_cfg_value(value)
-    if isinstance(default, float) and type(value) is int:
-        return float(value)
-    if isinstance(default, list | tuple) and isinstance(value, list | tuple):
-        return type(default)(value)
-    if default is not None and type(value) is not type(default):
+def _for_yacs(value: object, current: object) -> object:
+    """yacs would refuse 1 for a float, `false` for a bool and 2024 for a path, and take an empty value for anything."""
+    if value is None and current is not None:
         raise ValueError
-    return value
+    if isinstance(value, str) and isinstance(current, str):
+        return repr(value)
+    if isinstance(value, str) and isinstance(current, bool):
+        return yaml.safe_load(value)
+    return float(value) if isinstance(value, int | str) and isinstance(current, float) else value
+
+
+class _Loader(CfgNode):
+    @classmethod
+    def _open_cfg(cls, filename: str) -> IO[bytes]:
+        """As bytes, so that YAML finds the encoding. A file with no settings reads as an empty mapping."""
+        data = Path(filename).read_bytes()
+        return io.BytesIO(b"{}" if yaml.safe_load(data) is None else data)
 
 
 def _load_yaml(path: Path) -> dict:
     try:
-        return {**CfgNode.load_yaml_with_base(str(path), allow_unsafe=False)}
+        return {**_Loader.load_yaml_with_base(str(path), allow_unsafe=False)}
     except OSError as error:
         raise InputError(f"{error.filename or path}: {error.strerror or error}") from None
     except (yaml.YAMLError, UnicodeDecodeError) as error:

@@ -28,9 +28,10 @@ FFT:
     SHORT_SIDE: 416  # frames are scaled to this, and enlarged two times at most
     INTERVAL: 0.12  # seconds between the frames that the backbone sees under `weighted`; the flow bridges the rest
 
-  DETECTOR:  # the built-in one
-    INTERVAL: 0.19  # seconds between its runs; the flow carries the boxes in between
-    MIN_OBJECTNESS: 0.3  # of the RPN's proposals
+  DETECTOR:
+    MIN_SCORE: 0.0  # detections under it are left out, on the detector's own scale; 0 keeps all
+    INTERVAL: 0.19  # seconds between the built-in detector's runs; the flow carries the boxes in between
+    MIN_OBJECTNESS: 0.3  # of its RPN's proposals
 
   MATCH:
     METHOD: optimal  # or greedy: by overlap alone, as in the paper

@@ -76,6 +76,8 @@ class Refinement:
         """Refine supplied detections, leaving out those that aren't finite or cover no pixel of the frame."""
         self.class_names.update(detections.class_names or {})
         rows = np.flatnonzero((abs(detections.boxes) < MAX_COORDINATE).all(axis=1) & np.isfinite(detections.scores))
+        if floor := self._settings.DETECTOR.MIN_SCORE:
+            rows = rows[detections.scores[rows] >= floor]
         rows = rows[(geometry.sizes(geometry.clip(detections.boxes[rows], *size)) >= 1).all(axis=1)]
         boxes, scores = detections.boxes[rows], self.score_scale(detections.scores[rows])
         classes = np.zeros(len(rows), np.int64) if detections.classes is None else detections.classes[rows]
