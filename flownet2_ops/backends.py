@@ -29,11 +29,11 @@ def _cuda_implementation() -> Any:
     for launcher in (ExtensionLauncher, CupyLauncher):
         try:
             return Kernels(launcher())
-        except ImportError as error:
+        except Exception as error:  # CuPy's errors for an incomplete CUDA toolkit share no narrower base
             reasons.append(f"{launcher.name}: {error}")
     warnings.warn(
-        f"flownet2_ops runs without its CUDA kernels ({'; '.join(reasons)}). Install CuPy, or build the extension "
-        "with `pip install --no-build-isolation .`",
+        f"flownet2_ops runs without its CUDA kernels ({'; '.join(reasons)}). Install CuPy with a CUDA toolkit, "
+        "or build the extension with `pip install --no-build-isolation .`",
         stacklevel=2,
     )
     return vectorised

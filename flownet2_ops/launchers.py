@@ -1,4 +1,4 @@
-"""Two ways to start a kernel of csrc/ on PyTorch's current stream. Either raises ImportError if it is not installed."""
+"""Two ways to start a kernel of csrc/ on PyTorch's current stream. Either raises at once if it can't work."""
 
 import re
 from importlib import import_module
@@ -36,6 +36,7 @@ class CupyLauncher:
         self._cupy = import_module("cupy")
         self._modules: dict[str, Any] = {}
         self._kernels: dict[str, Any] = {}
+        self._compiled("channelnorm_forward_float32")  # CuPy imports without NVRTC or CUDA's headers, and fails here
 
     def launch(self, kernel: str, device: int, blocks: int, threads: int, arguments: list[int]) -> None:
         cupy = self._cupy

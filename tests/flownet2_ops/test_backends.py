@@ -41,6 +41,14 @@ def test_cuda_without_kernels_warns(install):
         assert backend("cuda") == "pytorch"
 
 
+def test_a_cupy_that_cannot_compile_is_passed_over_with_its_reason(install):
+    cupy = MagicMock()
+    cupy.RawModule.return_value.get_function.side_effect = RuntimeError("Failed to find CUDA headers")
+    install(cupy=cupy)
+    with pytest.warns(UserWarning, match="cupy: Failed to find CUDA headers"):
+        assert backend("cuda") == "pytorch"
+
+
 @pytest.mark.parametrize("stream_protocol", [False, True])
 def test_cupy_launches_on_the_current_stream(stream_protocol, install, monkeypatch, host_launcher):
     stream = SimpleNamespace(cuda_stream=7, **({"__cuda_stream__": None} if stream_protocol else {}))
