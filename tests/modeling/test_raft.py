@@ -29,3 +29,17 @@ def test_takes_frames_that_torchvision_refuses(model):
     flow = model.estimate(*torch.rand(2, 1, 3, 21, 131) * 255)
     assert flow.shape == (1, 2, 21, 131)
     assert flow.isfinite().all()
+
+
+def test_cudnn_is_never_handed_the_correlation_lookup(model, monkeypatch):
+    """Its batch passes cuDNN's limit of 65,535 with three 1080p pairs, or one of 2048x2048."""
+    calls, grid_sample = [], torch.nn.functional.grid_sample
+
+    def recorded(volume, *args, **kwargs):
+        calls.append((len(volume), torch.backends.cudnn.enabled))
+        return grid_sample(volume, *args, **kwargs)
+
+    monkeypatch.setattr(torch.nn.functional, "grid_sample", recorded)
+    assert model.estimate(*torch.rand(2, 2, 3, 128, 128) * 255).shape == (2, 2, 128, 128)
+    assert set(calls) == {(16 * 16, False)}
+    assert torch.backends.cudnn.enabled
