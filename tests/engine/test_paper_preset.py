@@ -60,10 +60,8 @@ def test_both_networks_train_and_then_track(folder):
     train_net("paper/mot17_fuse_stage1.yaml", folder / "fuse", MODEL__WEIGHTS=folder / "R-101.pkl", **brief, **small)
     assert [curves(folder / name)[-1]["iteration"] for name in ("flow", "fuse")] == [1, 1]  # four samples in twos
     trained = read_checkpoint(folder / "fuse" / "model_final.pth")["model"]
-    np.testing.assert_array_equal(trained["backbone.bottom_up.stem.conv1.weight"], blobs["conv1_w"])
-    assert (
-        0 < abs(trained["backbone.bottom_up.res4.22.conv3.weight"].numpy() - blobs["res4_22_branch2c_w"]).max() < 1e-3
-    )
+    for ours, theirs in [("stem.conv1", "conv1_w"), ("res4.22.conv3", "res4_22_branch2c_w")]:  # loaded, then trained
+        assert 0 < abs(trained[f"backbone.bottom_up.{ours}.weight"].numpy() - blobs[theirs]).max() < 1e-3
 
     settings = {
         **flownet,

@@ -2,6 +2,8 @@
 _BASE_: [../../flowfuse/presets/R_101_FPN.yaml, ../../flowfuse/presets/paper.yaml]
 MODEL:
   WEIGHTS: detectron2://ImageNetPretrained/MSRA/R-101.pkl
+  BACKBONE:
+    FREEZE_AT: 0  # the whole model trains; Detectron2 would freeze the stem and res2
   RPN:
     SMOOTH_L1_BETA: 0.111
   ROI_BOX_HEAD:
