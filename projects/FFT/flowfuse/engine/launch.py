@@ -16,7 +16,10 @@ from ..config import merge_file, merge_options
 from ..data.datasets import register_config_datasets
 from ..errors import InputError
 from ..modeling.build import default_config
+from ..runtime.torch_device import check_device
 from .checkpoint import starting_weights
+
+_CPU_PROCESSES = "--num-gpus and --num-machines are for CUDA; start CPU processes with torchrun"
 
 
 def run(main: Callable[[argparse.Namespace], object], args: argparse.Namespace) -> None:
@@ -27,7 +30,7 @@ def run(main: Callable[[argparse.Namespace], object], args: argparse.Namespace) 
             main(args)
             _leave_torchrun()
         elif args.num_gpus * args.num_machines > 1 and not torch.cuda.is_available():
-            raise InputError("--num-gpus and --num-machines need CUDA; start CPU processes with torchrun")
+            raise InputError(_CPU_PROCESSES)
         else:
             launch(main, args.num_gpus, args.num_machines, args.machine_rank, args.dist_url, args=(args,))
     except InputError as error:
@@ -37,8 +40,6 @@ def run(main: Callable[[argparse.Namespace], object], args: argparse.Namespace) 
 def _join_torchrun() -> None:
     torch.distributed.init_process_group("gloo")
     comm._LOCAL_PROCESS_GROUP, _ = torch.distributed.new_subgroups(int(os.environ["LOCAL_WORLD_SIZE"]))
-    if torch.cuda.is_available():
-        torch.cuda.set_device(comm.get_local_rank())
 
 
 def _leave_torchrun() -> None:
@@ -50,6 +51,19 @@ def _leave_torchrun() -> None:
     torch.distributed.destroy_process_group()
 
 
+def _select_device(device: str, args: argparse.Namespace) -> None:
+    """Give each of several processes its own GPU, unless they train on the CPU."""
+    check_device(device, "MODEL.DEVICE")
+    if device == "cpu":
+        if args.num_gpus * args.num_machines > 1:
+            raise InputError(_CPU_PROCESSES)
+    elif comm.get_world_size() > 1:
+        if device != "cuda":
+            raise InputError(f"MODEL.DEVICE {device} can't serve several processes; use cuda, and CUDA_VISIBLE_DEVICES")
+        check_device(f"cuda:{comm.get_local_rank()}", "this process's device")
+        torch.cuda.set_device(comm.get_local_rank())
+
+
 def setup(args: argparse.Namespace) -> CfgNode:
     """The frozen config, with its datasets registered and logging started."""
     if not args.config_file:
@@ -58,6 +72,7 @@ def setup(args: argparse.Namespace) -> CfgNode:
     cfg.MODEL.DEVICE = "cuda" if torch.cuda.is_available() else "cpu"
     merge_file(cfg, args.config_file)
     merge_options(cfg, args.opts)
+    _select_device(cfg.MODEL.DEVICE, args)
     cfg.MODEL.ROI_HEADS.NUM_CLASSES = len(cfg.DATASETS.CLASSES)
     cfg.SOLVER.AMP.ENABLED &= cfg.MODEL.DEVICE != "cpu"  # Detectron2's AMP is CUDA's
     cfg.MODEL.WEIGHTS = starting_weights(cfg, args.resume)  # the backbone is built to fit them

@@ -27,12 +27,13 @@ class HubDetector:
 
     def __init__(self, name: str, classes: Sequence[str] = (), device: str = "auto", threads: int = 1) -> None:
         with needs(f"--detector {name}", "pip install torch torchvision timm transformers"):
-            import torch
             import transformers
 
+            from .torch_device import torch_device
+
+        device = torch_device(device, threads)
         transformers.logging.set_verbosity_error()
         transformers.logging.disable_progress_bar()
-        torch.set_num_threads(threads)
         try:
             config = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False)
             if type(config) not in transformers.MODEL_FOR_OBJECT_DETECTION_MAPPING:
@@ -51,7 +52,7 @@ class HubDetector:
             raise InputError(
                 f"--detector {name}: it has no trained weights for {missing[0]}, of {len(missing)} missing"
             )
-        self._model = model.to(("cuda" if torch.cuda.is_available() else "cpu") if device == "auto" else device).eval()
+        self._model = model.to(device).eval()
 
     def __call__(self, image: np.ndarray) -> Detections:
         """The objects in a BGR uint8 image."""

@@ -1,7 +1,9 @@
 """A trained network behind one interface: an exported folder runs on ONNX Runtime, a checkpoint on PyTorch."""
 
 import json
+import logging
 import os
+from functools import cache
 from pathlib import Path
 from typing import Any, Protocol
 
@@ -10,6 +12,9 @@ import numpy as np
 from ..config import WEIGHTS_FORMAT, resolve_path
 from ..errors import DETECTRON2, InputError, needs
 
+logger = logging.getLogger("flowfuse")
+
+_CUDA = "CUDAExecutionProvider"
 _SOURCES = {
     "FuseTracker": "FFT.FUSE.WEIGHTS to a checkpoint from train_net.py (configs/paper/), or to a Faster R-CNN R101-FPN "
     "from https://github.com/facebookresearch/detectron2/blob/main/MODEL_ZOO.md",
@@ -23,29 +28,54 @@ class Network(Protocol):
     def run(self, graph: str, *inputs: Any) -> list[np.ndarray]: ...
 
     def encode(self, image: np.ndarray) -> list[Any]:
-        """FuseTracker's feature maps, left wherever ``run`` takes them fastest."""
+        """FuseTracker's feature maps, kept on the network's device for ``run``."""
+
+
+@cache
+def state_license(name: str) -> None:
+    """Say, once in a process, that weights under this SPDX licence are in use. Only a restriction is a warning."""
+    if "-NC" in name:
+        logger.warning("The trained weights are under %s: for non-commercial use only", name)
+    elif name:
+        logger.info("The trained weights are under %s", name)
+
+
+def open_session(path: Path, device: str, threads: int) -> Any:
+    """An ONNX Runtime session on ``device``, a value of ``FFT.DEVICE``."""
+    os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # recent releases report to Microsoft from their import on
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.log_severity_level, options.intra_op_num_threads = 3, threads
+    options.add_session_config_entry("session.force_spinning_stop", "1")  # leave the cores to OpenCV between runs
+    has_cuda = _CUDA in onnxruntime.get_available_providers()
+    if device.startswith("cuda") and not has_cuda:
+        raise InputError(f"FFT.DEVICE {device} needs onnxruntime-gpu in place of onnxruntime")
+    cuda = [(_CUDA, {"device_id": int(device.partition(":")[2] or 0)})] if has_cuda and device != "cpu" else []
+    session = onnxruntime.InferenceSession(path, options, [*cuda, "CPUExecutionProvider"])
+    if device.startswith("cuda"):
+        # ONNX Runtime lists the providers that it was built with, and moves to the CPU if one fails, now or in a run.
+        if _CUDA not in session.get_providers():
+            raise InputError(
+                f"FFT.DEVICE is {device}, but ONNX Runtime could not start CUDA: that GPU is missing, "
+                "or the CUDA and cuDNN libraries that this onnxruntime-gpu was built for"
+            )
+        session.disable_fallback()
+    return session
 
 
 class OnnxNetwork:
     def __init__(self, folder: Path, device: str, threads: int) -> None:
-        os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # recent releases report to Microsoft from their import on
-        import onnxruntime
-
-        options = onnxruntime.SessionOptions()
-        options.log_severity_level = 3
-        options.add_session_config_entry("session.force_spinning_stop", "1")  # leave the cores to OpenCV between runs
-        has_cuda = "CUDAExecutionProvider" in onnxruntime.get_available_providers()
-        if device.startswith("cuda") and not has_cuda:
-            raise InputError(f"FFT.DEVICE {device} needs onnxruntime-gpu in place of onnxruntime")
-        cuda = [("CUDAExecutionProvider", {"device_id": int(device.partition(":")[2] or 0)})]
-        providers = [*(cuda if has_cuda and device != "cpu" else []), "CPUExecutionProvider"]
         try:
             self.info = json.loads((folder / "network.json").read_text(encoding="utf-8"))
             if self.info["format_version"] != WEIGHTS_FORMAT:
                 raise ValueError("it was written by a newer flowfuse; upgrade to read it")
             graphs = ["move"] if self.info["kind"] == "FlowTracker" else ["encode", "propose", "refine"]
-            options.intra_op_num_threads = 1 if graphs == ["move"] else threads  # the head is too small to share out
-            self._sessions = {g: onnxruntime.InferenceSession(folder / f"{g}.onnx", options, providers) for g in graphs}
+            threads = 1 if graphs == ["move"] else threads  # FlowTracker's head is too small to gain from more
+            self._sessions = {graph: open_session(folder / f"{graph}.onnx", device, threads) for graph in graphs}
+            state_license(self.info.get("license", ""))
+        except InputError:
+            raise
         except Exception as error:  # ONNX Runtime's errors have no narrower base
             raise InputError(f"{folder}: not a network from tools/export.py: {str(error)[:200]}") from None
         self._inputs = {name: [each.name for each in session.get_inputs()] for name, session in self._sessions.items()}

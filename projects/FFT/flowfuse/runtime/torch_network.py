@@ -6,17 +6,9 @@ import numpy as np
 import torch
 from detectron2.config import CfgNode
 
-from ..errors import InputError
 from ..modeling.build import load_network
 from ..modeling.graphs import graphs_of
-
-
-def torch_device(setting: str, threads: int) -> str:
-    """The device that ``FFT.DEVICE`` means. PyTorch is held to ``threads`` from here on."""
-    if setting.startswith("cuda") and not torch.cuda.is_available():
-        raise InputError(f"FFT.DEVICE is {setting}, but PyTorch finds no GPU")
-    torch.set_num_threads(min(threads, torch.get_num_threads()))
-    return setting if setting != "auto" else "cuda" if torch.cuda.is_available() else "cpu"
+from .torch_device import torch_device
 
 
 class TorchNetwork:
