@@ -13,11 +13,12 @@ def main() -> None:
     parser.add_argument("checkpoint")
     parser.add_argument("out", type=Path)
     parser.add_argument("--architecture", default="", help="the YAML of a checkpoint that train_net.py didn't write")
+    parser.add_argument("--license", default="", help="the weights' SPDX licence; by default the checkpoint's")
     args = parser.parse_args()
     with needs("Exporting", f"{DETECTRON2}, and onnx"):
         from flowfuse.modeling.export import export
 
-    export(args.checkpoint, args.out, args.architecture)
+    export(args.checkpoint, args.out, args.architecture, args.license)
     print(f"Wrote {args.out}.safetensors and {args.out}/. Either serves as FFT.FUSE.WEIGHTS or FFT.FLOW.WEIGHTS.")
 
 

@@ -15,7 +15,7 @@ from flowfuse.errors import InputError
 from flowfuse.modeling.build import default_config, load_network, network_config
 from flowfuse.modeling.fuse_tracker import FuseTracker
 from flowfuse.modeling.pruning import prune
-from flowfuse.modeling.weights import save_weights
+from flowfuse.modeling.weights import read_checkpoint, save_weights
 
 
 def main() -> None:
@@ -39,7 +39,8 @@ def main() -> None:
     images = model.preprocess_image(list(islice(chain.from_iterable(build_train_loader(cfg)), args.crops))).tensor
     for name, before, after in prune(model.backbone, images, args.error):
         print(f"{name}: {before} to {after} channels")
-    save_weights(model, yaml.safe_dump(network_config(architecture)), args.out)
+    license = read_checkpoint(args.checkpoint).get("license", "")
+    save_weights(model, yaml.safe_dump(network_config(architecture)), args.out, license)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,8 @@ from scenes import World, config
 
 from flowfuse import FFTPredictor, InputError
 from flowfuse.config import PRESETS_DIR
+from flowfuse.engine.checkpoint import Checkpointer
+from flowfuse.engine.trainer import Trainer
 from flowfuse.modeling.build import load_network
 from flowfuse.modeling.export import export
 from flowfuse.modeling.weights import read_checkpoint
@@ -65,8 +67,32 @@ def test_a_zoo_checkpoint_loads_and_keeps_its_person_class(tmp_path):
         heads.box_head(heads.box_pooler(list(features.values())[:4], [Boxes(proposals)]))
     )
     refined, scores, _ = ours.refine(features, proposals)
-    torch.testing.assert_close(scores, (logits[:, 0] - logits[:, 80]).sigmoid())
+    torch.testing.assert_close(scores, logits.softmax(dim=1)[:, 0])
     torch.testing.assert_close(refined, heads.box_predictor.box2box_transform.apply_deltas(deltas[:, :4], proposals))
+
+
+def test_a_coco_models_dog_is_no_person_in_training_or_once_exported(tmp_path):
+    checkpoint, predictor = read_checkpoint("flowfuse://fuse_tracker.safetensors"), "roi_heads.box_predictor.cls_score"
+    chances = torch.full((81,), 1e-9)
+    chances[[0, 16, 80]] = torch.tensor([0.09, 0.9, 0.01])  # person, dog, background
+    checkpoint["model"] |= {f"{predictor}.weight": torch.zeros(81, 256), f"{predictor}.bias": chances.log()}
+    torch.save(checkpoint, tmp_path / "coco.pth")
+    _, cfg = load_network(tmp_path / "coco.pth")
+    cfg.MODEL.WEIGHTS, cfg.OUTPUT_DIR = str(tmp_path / "coco.pth"), str(tmp_path)
+    checkpointer = Checkpointer(Trainer.build_model(cfg), cfg)
+    checkpointer.load(cfg.MODEL.WEIGHTS)
+    checkpointer.save("tuned")
+    export(tmp_path / "tuned.pth", tmp_path / "people")
+    for network in both_runtimes("FuseTracker", tmp_path / "people"):
+        maps = network.encode(np.zeros((64, 64, 3), np.uint8))
+        np.testing.assert_allclose(network.run("refine", np.float32([[5, 5, 30, 60]]), *maps)[1], [0.09], atol=1e-5)
+
+
+def test_a_pth_is_refused_where_weights_only_can_be_bypassed(tmp_path, monkeypatch):
+    torch.save({"model": {}}, tmp_path / "model.pth")
+    monkeypatch.setattr(torch, "__version__", type(torch.__version__)("2.5.1"))
+    with pytest.raises(InputError, match=r"PyTorch 2\.6 and later.*2\.5\.1"):
+        read_checkpoint(tmp_path / "model.pth")
 
 
 def both_runtimes(kind, stem):

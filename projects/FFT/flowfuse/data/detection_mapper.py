@@ -8,6 +8,7 @@ from detectron2.data import transforms as T
 from detectron2.structures import Boxes, Instances
 
 from .. import boxes as geometry
+from ..errors import InputError
 from ..io.media.images import read_image
 from .crops import PersonCrop
 from .crowds import find_cutouts, paste_crowd
@@ -24,6 +25,11 @@ class DetectionMapper:
         crop = cfg.INPUT.PERSON_CROP
         self.crop = PersonCrop(crop.HEIGHTS, crop.SIZES, crop.DISTRACTORS) if crop.ENABLED else None
         self.crowded_share, self.cutouts = crop.CROWDED, find_cutouts(records) if crop.CROWDED else []
+        if crop.CROWDED and not self.cutouts:
+            raise InputError(
+                "INPUT.PERSON_CROP.CROWDED pastes in upright objects along their COCO outlines, "
+                "but DATASETS.TRAIN has none: add such a data set, or set it to 0"
+            )
         self.resize_and_flip = T.AugmentationList(detection_utils.build_augmentation(cfg, is_train=True))
         self.is_rgb = cfg.INPUT.FORMAT == "RGB"
         self.jittered_proposals = cfg.MODEL.FUSE_TRACKER.JITTERED_PROPOSALS

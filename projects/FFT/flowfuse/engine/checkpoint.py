@@ -11,23 +11,27 @@ from torch import nn
 from ..config import WEIGHTS_FORMAT, resolve_path
 from ..errors import InputError
 from ..modeling.build import network_config
-from ..modeling.weights import keep_coco_person, load_weights, read_checkpoint
+from ..modeling.coco import keep_person_regressor
+from ..modeling.weights import load_weights, read_checkpoint
 
 
 class Checkpointer(DetectionCheckpointer):
     def __init__(self, model: nn.Module, cfg: CfgNode, **checkpointables: Any) -> None:
         super().__init__(model, cfg.OUTPUT_DIR, **checkpointables)
         self.cfg = cfg
+        self.license = ""  # training inherits that of the weights it starts from
 
     def save(self, name: str, **kwargs: Any) -> None:
-        super().save(name, config=yaml.safe_dump(network_config(self.cfg)), format_version=WEIGHTS_FORMAT, **kwargs)
+        config = yaml.safe_dump(network_config(self.cfg))
+        super().save(name, config=config, license=self.license, format_version=WEIGHTS_FORMAT, **kwargs)
 
     def load(self, path: str, *args: Any, **kwargs: Any) -> dict:
         return super().load(path and _local_path(path), *args, **kwargs)
 
     def _load_file(self, filename: str) -> dict:
         checkpoint = read_checkpoint(filename)
-        return {**checkpoint, "model": keep_coco_person(checkpoint["model"], self.cfg.DATASETS.CLASSES)}
+        self.license = checkpoint.get("license", "")
+        return {**checkpoint, "model": keep_person_regressor(checkpoint["model"], self.cfg.DATASETS.CLASSES)}
 
 
 def starting_weights(cfg: CfgNode, resume: bool) -> str:

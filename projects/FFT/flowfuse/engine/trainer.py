@@ -14,6 +14,8 @@ from detectron2.utils import comm
 
 from ..data.loaders import build_train_loader, training_samples, trains_motion
 from ..errors import InputError
+from ..modeling.coco import fit_classifier
+from ..modeling.weights import read_checkpoint
 from .checkpoint import Checkpointer
 from .evaluation import evaluate_detection, evaluate_motion, evaluate_tracking
 
@@ -43,6 +45,13 @@ class Trainer(DefaultTrainer):
         self._trainer.load_state_dict(state_dict["_trainer"])
 
     @classmethod
+    def build_model(cls, cfg: CfgNode) -> torch.nn.Module:
+        model = super().build_model(cfg)
+        if cfg.MODEL.WEIGHTS:
+            fit_classifier(model, read_checkpoint(cfg.MODEL.WEIGHTS)["model"], cfg.DATASETS.CLASSES)
+        return model
+
+    @classmethod
     def build_train_loader(cls, cfg: CfgNode) -> Iterable:
         return build_train_loader(cfg)
 
@@ -58,7 +67,9 @@ class Trainer(DefaultTrainer):
         if solver.OPTIMIZER == "SGD":
             optimizer = torch.optim.SGD(parameters, momentum=solver.MOMENTUM, nesterov=solver.NESTEROV)
         elif solver.OPTIMIZER in ("Adam", "AdamW"):
-            optimizer = getattr(torch.optim, solver.OPTIMIZER)(parameters, fused=True)
+            # Under AMP a fused optimizer unscales the gradients inside its step, which is after they are clipped.
+            fused = None if solver.CLIP_GRADIENTS.ENABLED else True
+            optimizer = getattr(torch.optim, solver.OPTIMIZER)(parameters, fused=fused)
         else:
             raise InputError(f"SOLVER.OPTIMIZER is SGD, Adam or AdamW, not {solver.OPTIMIZER!r}")
         return maybe_add_gradient_clipping(cfg, optimizer)
@@ -66,7 +77,7 @@ class Trainer(DefaultTrainer):
     @classmethod
     def test(cls, cfg: CfgNode, model: torch.nn.Module, evaluators: None = None) -> OrderedDict:
         """For each of ``DATASETS.TEST``: the network's own metrics, and the tracker's with this network in it."""
-        model = getattr(model, "module", model)  # processes have different amounts to evaluate, so no DDP
+        model = getattr(model, "module", model)  # DDP would hang, since the processes' shares differ in size
         if comm.get_world_size() > 1:  # each has its own batch-norm statistics, and the main one's are saved
             for buffer in model.buffers():
                 torch.distributed.broadcast(buffer, 0)

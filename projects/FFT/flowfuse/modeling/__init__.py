@@ -10,6 +10,6 @@ from .fuse_tracker import FuseTracker
 
 __all__ = ["FlowTracker", "FuseTracker", "build_mobilenet_fpn_backbone"]
 
-# Two noises from Detectron2 0.6 that no user can act on: iopath's failing telemetry, and an old call of its anchors.
+# Silence what no user can act on: iopath's failing telemetry, and Detectron2 0.6's deprecated call of meshgrid.
 PathManager.set_logging(False)
 warnings.filterwarnings("ignore", "torch.meshgrid", UserWarning)

@@ -10,8 +10,9 @@ from torch import nn
 
 from ..config import add_fft_config, merge_file, merge_settings, resolve_path
 from ..errors import InputError
+from .coco import fit_classifier, keep_person_regressor
 from .flow_tracker import MotionHead
-from .weights import keep_coco_person, load_weights, read_checkpoint
+from .weights import load_weights, read_checkpoint
 
 
 def default_config() -> CfgNode:
@@ -57,5 +58,6 @@ def load_network(location: str | Path, architecture: str = "") -> tuple[nn.Modul
         return holder["head"].eval(), cfg
     cfg.MODEL.META_ARCHITECTURE = "FuseTracker"  # any Faster R-CNN serves as one
     model = build_model(cfg)
-    load_weights(model, keep_coco_person(checkpoint["model"], cfg.DATASETS.CLASSES), location)
+    fit_classifier(model, checkpoint["model"], cfg.DATASETS.CLASSES)
+    load_weights(model, keep_person_regressor(checkpoint["model"], cfg.DATASETS.CLASSES), location)
     return model.eval(), cfg

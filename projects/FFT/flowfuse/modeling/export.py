@@ -14,18 +14,22 @@ from ..config import WEIGHTS_FORMAT
 from ..runtime.patches import CHANNELS
 from .build import load_network, network_config
 from .graphs import graphs_of
-from .weights import save_weights
+from .weights import read_checkpoint, save_weights
 
 Axes = dict[str, dict[int, str]]  # tensors by name, each with its axes of free size
 
 
-def export(checkpoint: str | Path, out: Path, architecture: str = "") -> None:
-    """Write ``OUT.safetensors`` for PyTorch, and the folder ``OUT`` for ONNX Runtime."""
+def export(checkpoint: str | Path, out: Path, architecture: str = "", license: str = "") -> None:
+    """Write ``OUT.safetensors`` for PyTorch, and the folder ``OUT`` for ONNX Runtime.
+
+    Both state ``license``, which defaults to the checkpoint's.
+    """
+    license = license or read_checkpoint(checkpoint).get("license", "")
     network, cfg = load_network(checkpoint, architecture)
     out.mkdir(parents=True, exist_ok=True)
     weights = out.with_name(f"{out.name}.safetensors")
     owner = torch.nn.ModuleDict({"head": network}) if cfg.MODEL.META_ARCHITECTURE == "FlowTracker" else network
-    save_weights(owner, yaml.safe_dump(network_config(cfg)), weights)
+    save_weights(owner, yaml.safe_dump(network_config(cfg)), weights, license)
     graphs, info = graphs_of(*load_network(weights))
     each_box = {0: "boxes"}
     if info["kind"] == "FlowTracker":
@@ -43,13 +47,14 @@ def export(checkpoint: str | Path, out: Path, architecture: str = "") -> None:
         _write(graphs["propose"], (torch.tensor([0.001]), *maps), inputs, {"boxes": each_box}, out / "propose.onnx")
         outputs = dict.fromkeys(["refined", "scores", "classes"], each_box)
         _write(graphs["refine"], (boxes, *maps), {"boxes": each_box, **levels}, outputs, out / "refine.onnx")
-    description = {**info, "format_version": WEIGHTS_FORMAT}
+    description = {**info, "license": license, "format_version": WEIGHTS_FORMAT}
     (out / "network.json").write_text(json.dumps(description, indent=2) + "\n", encoding="utf-8")
 
 
 def _write(module: torch.nn.Module, example: tuple, inputs: Axes, outputs: Axes, path: Path) -> None:
     traced = io.BytesIO()
-    with warnings.catch_warnings(action="ignore"), torch.no_grad():
+    with warnings.catch_warnings(), torch.no_grad():
+        warnings.simplefilter("ignore")
         # Detectron2's layers are written for the tracer, not for dynamo. ONNX Runtime folds the constants.
         torch.onnx.export(
             module.eval(),

@@ -71,10 +71,8 @@ class FuseTracker(GeneralizedRCNN):
         pooled = heads.box_pooler([features[name] for name in heads.box_in_features], [Boxes(boxes)])
         logits, deltas = heads.box_predictor(heads.box_head(pooled))
         chances = logits.float().softmax(dim=1)[:, :-1]
-        scores, classes = (
-            chances.sum(dim=1),
-            chances.argmax(dim=1),
-        )  # doubt between two classes is none about the object
+        # The score is the chance of any class, so that an object between two classes keeps a high one.
+        scores, classes = chances.sum(dim=1), chances.argmax(dim=1)
         if deltas.shape[1] > 4:
             deltas = deltas.gather(1, 4 * classes[:, None] + torch.arange(4, device=classes.device))
         return heads.box_predictor.box2box_transform.apply_deltas(deltas, boxes), scores, classes

@@ -1,7 +1,7 @@
 """Weight files, read without running any code from them."""
 
 import codecs
-import logging
+import json
 import pickle
 from collections import OrderedDict
 from pathlib import Path
@@ -14,6 +14,7 @@ import torch
 
 from ..config import WEIGHTS_FORMAT, resolve_path
 from ..errors import InputError
+from ..runtime.networks import state_license
 from .pruning import fit_widths
 
 _reconstruct, _scalar, _from_buffer = (
@@ -43,11 +44,13 @@ class _ArrayUnpickler(pickle.Unpickler):
 def read_checkpoint(location: str | Path) -> dict[str, Any]:
     """A .safetensors, .pth or Detectron2 .pkl file, with its weights under ``model``.
 
-    Ours also have ``config``, the YAML that builds the network.
+    Ours also have ``config``, the YAML that builds the network, and may have ``license``, an SPDX name.
     """
     path = resolve_path(location)
     if not path.is_file():
         raise InputError(f"{location}: no such weights file")
+    if path.suffix not in (".safetensors", ".pkl") and torch.__version__ < "2.6":
+        raise InputError(f"{location}: only PyTorch 2.6 and later can load it safely, and this is {torch.__version__}")
     try:
         checkpoint = _read(path)
     except Exception as error:  # each reader has many of its own for a damaged file
@@ -55,13 +58,18 @@ def read_checkpoint(location: str | Path) -> dict[str, Any]:
         raise InputError(f"{location}: not a readable weights file: {' '.join(cause.split())}") from None
     if checkpoint.get("format_version", WEIGHTS_FORMAT) != WEIGHTS_FORMAT:
         raise InputError(f"{location}: written by a newer flowfuse; upgrade to read it")
+    state_license(str(checkpoint.get("license", "")))
     return checkpoint
 
 
 def _read(path: Path) -> dict[str, Any]:
     if path.suffix == ".safetensors":
         with safetensors.safe_open(path, "pt") as file:
-            return {**(file.metadata() or {}), "model": safetensors.torch.load_file(path)}
+            return {
+                "license": _exported_license(path),
+                **(file.metadata() or {}),
+                "model": safetensors.torch.load_file(path),
+            }
     if path.suffix == ".pkl":
         with path.open("rb") as stream:
             data = _ArrayUnpickler(stream, encoding="latin1").load()
@@ -81,23 +89,16 @@ def _read(path: Path) -> dict[str, Any]:
     return data if "model" in data else {"model": data.get("state_dict", data)}
 
 
-def save_weights(model: torch.nn.Module, config: str, path: Path) -> None:
+def _exported_license(path: Path) -> str:
+    """The licence in the folder that was exported beside a .safetensors file. The file's own header overrides it."""
+    description = path.with_suffix("") / "network.json"
+    return json.loads(description.read_bytes()).get("license", "") if description.is_file() else ""
+
+
+def save_weights(model: torch.nn.Module, config: str, path: Path, license: str = "") -> None:
     """Write safetensors: kernels in fp16, and the small, wide-ranging vectors as they are."""
     tensors = {name: (t.half() if t.ndim > 1 else t).cpu().contiguous() for name, t in model.state_dict().items()}
-    safetensors.torch.save_file(tensors, path, {"config": config, "format_version": WEIGHTS_FORMAT})
-
-
-def keep_coco_person(weights: dict[str, torch.Tensor], classes: list[str]) -> dict[str, torch.Tensor]:
-    """Cut a COCO model's predictor down to person and background, if ``classes`` is just people."""
-    prefix = "roi_heads.box_predictor."
-    if list(classes) != ["person"] or len(weights.get(f"{prefix}cls_score.bias", ())) != 81:
-        return weights
-    logging.getLogger(__name__).info("Keeping the person class of a COCO model")
-    kept = dict(weights)
-    for part in ("weight", "bias"):
-        kept[f"{prefix}cls_score.{part}"] = weights[f"{prefix}cls_score.{part}"][[0, 80]]
-        kept[f"{prefix}bbox_pred.{part}"] = weights[f"{prefix}bbox_pred.{part}"][:4]
-    return kept
+    safetensors.torch.save_file(tensors, path, {"config": config, "license": license, "format_version": WEIGHTS_FORMAT})
 
 
 def load_weights(model: torch.nn.Module, weights: dict[str, torch.Tensor], origin: str | Path) -> None:
