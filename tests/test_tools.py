@@ -1,12 +1,16 @@
 import json
+import multiprocessing
+import runpy
 import subprocess
 import sys
 import zipfile
 
+import pytest
 from footage import assert_tracked, flowfuse, read_video, write_sequence
 from scenes import CONFIGS, ROOT
 
 from flowfuse.modeling.build import load_network
+from flowfuse.modeling.weights import read_checkpoint
 
 
 def tool(name, *args):
@@ -42,9 +46,20 @@ def test_a_submission_holds_a_file_for_every_sequence(tmp_path):
         assert_tracked(archive.extract("MOT17-01-DPM.txt", tmp_path))
 
 
+def test_a_submission_loads_the_networks_in_one_process_however_many_cores_there_are(tmp_path, monkeypatch):
+    for name in ("MOT17-01-DPM", "MOT17-01-SDP"):
+        write_sequence(tmp_path / "test" / name, length=2)
+    arguments = [str(tmp_path), "--out", str(tmp_path / "entry"), "--preset", "flow", "FFT.THREADS", "8"]
+    monkeypatch.setattr(sys, "argv", ["submit.py", *arguments])
+    monkeypatch.setattr(multiprocessing.process.BaseProcess, "start", lambda _: pytest.fail("a worker was started"))
+    assert runpy.run_path(str(ROOT / "tools" / "submit.py"))["main"]() == 0
+
+
 def test_pruning_writes_a_narrower_network_that_loads(tmp_path):
     shipped, out = "flowfuse://fuse_tracker.safetensors", tmp_path / "pruned.safetensors"
     data = ["DATASETS.TRAIN", [str(write_sequence(tmp_path / "clip"))], "DATASETS.SHARES", []]
+    data += ["INPUT.PERSON_CROP.CROWDED", 0]
     tool("prune.py", shipped, out, "--config-file", CONFIGS / "fuse_stage3.yaml", "--crops", 8, "--set", *data)
     before, after = (sum(p.numel() for p in load_network(path)[0].backbone.parameters()) for path in (shipped, out))
     assert after < 0.9 * before
+    assert read_checkpoint(out)["license"] == "CC-BY-NC-SA-3.0"

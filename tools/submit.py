@@ -15,15 +15,16 @@ def main() -> int:
     parser.add_argument("benchmark", type=Path, help="the folder that holds train/ and test/")
     parser.add_argument("--out", type=Path, default=Path("output/submission"), help="the results' folder; OUT.zip too")
     args, rest = parser.parse_known_args()
-    splits = {folder: find_sequences(folder) for folder in (args.benchmark / "train", args.benchmark / "test")}
-    if not splits[args.benchmark / "test"]:
+    train, test = (find_sequences(args.benchmark / split) for split in ("train", "test"))
+    if not test:
         sys.exit(f"error: {args.benchmark / 'test'}: no sequences")
-    for folder, sequences in splits.items():
-        if sequences and (status := cli.main(["track", str(folder), "--out", str(args.out), *rest])):
+    # One at a time: given many, `track` starts a process for each, and each would load the networks onto one GPU.
+    for sequence in (*train, *test):
+        if status := cli.main(["track", str(sequence.folder), "--out", str(args.out), *rest]):
             return status
     path = Path(f"{args.out.resolve()}.zip")
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
-        for name in (f"{sequence.name}.txt" for sequences in splits.values() for sequence in sequences):
+        for name in (f"{sequence.name}.txt" for sequence in (*train, *test)):
             archive.write(args.out / name, name)
     print(f"Wrote {path}")
     return 0
