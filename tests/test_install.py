@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import pytest
+import tomllib
 from footage import assert_tracked, write_sequence
 from scenes import ROOT
 
@@ -26,7 +27,7 @@ def home(tmp_path_factory):
     ignore = shutil.ignore_patterns("__pycache__", "*.egg-info")
     for name in ("projects", "flownet2_ops"):
         shutil.copytree(ROOT / name, home / "source" / name, ignore=ignore)
-    for name in ("pyproject.toml", "setup.py", "README.md", "LICENSE"):
+    for name in ("pyproject.toml", "setup.py", "README.md", "LICENSE", "NOTICE"):
         shutil.copy(ROOT / name, home / "source")
     for command in (
         ["init"],
@@ -56,3 +57,23 @@ def test_an_installed_flowfuse_tracks_and_evaluates(way, home):
     assert run(pip[0], "-c", code, cwd=home).stdout.startswith(f"0 {home / 'venv'}")
     refusal = run(command, "track", "clip", "--preset", "paper", cwd=home, check=False).stderr
     assert "install PyTorch, Detectron2" in refusal and "Traceback" not in refusal
+
+
+def test_the_lowest_declared_versions_install_together_and_work(home):
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
+    python = "python" + project["requires-python"].removeprefix(">=")
+    if not shutil.which(python) or subprocess.run([python, "-V"], capture_output=True).returncode:
+        pytest.skip(f"needs {python} on PATH, where `make test` puts it")
+    assert all(">=" in each for each in project["dependencies"])
+    lowest, command = [each.replace(">=", "==") for each in project["dependencies"]], home / "lowest/bin/flowfuse"
+    run(python, "-m", "venv", "lowest", cwd=home)
+    run(home / "lowest/bin/python", "-m", "pip", "install", "--no-compile", "./source", *lowest, cwd=home)
+
+    tracked = run(command, "track", "clip", "--out", "low", "--video", cwd=home)
+    assert_tracked(home / "low" / "clip.txt")
+    assert tracked.stderr.count("CC-BY-NC-SA-3.0") == 1
+    run(command, "track", "low/clip.mp4", "--out", "low_video", cwd=home)  # decoding, and the built-in detector
+    assert json.loads(run(command, "eval", "clip", "low", "--json", cwd=home).stdout)["COMBINED"]["IDF1"] == 100
+    (installed,) = (home / "lowest").glob("lib/*/site-packages/flowfuse-*.dist-info")
+    assert "License-Expression: Apache-2.0 AND CC-BY-NC-SA-3.0" in (installed / "METADATA").read_text()
+    assert "fuse_tracker.safetensors" in (installed / "licenses" / "NOTICE").read_text()
