@@ -3,7 +3,7 @@ name: flowfuse
 channels:
   - conda-forge
 dependencies:
-  - python 3.12.*
+  - python >=3.11,<3.13
   - detectron2 0.6.* cpu*
   - pytorch >=2.6 cpu*
   - torchvision * cpu*
