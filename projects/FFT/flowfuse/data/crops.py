@@ -9,7 +9,7 @@ import numpy as np
 from .. import boxes as geometry
 
 MAX_ENLARGEMENT = 2.0
-BACKGROUND_SHARE = 0.15  # crops placed anywhere, so that the network meets clutter
+BACKGROUND_SHARE = 0.15  # crops placed anywhere, so that the network sees background too
 OCCLUDED_SHARE = 0.45
 MIN_HEIGHT = 14  # pixels; smaller people are ignored
 MIN_SHARE_IN_CROP = 0.3
@@ -37,7 +37,7 @@ class PersonCrop:
             scale, centre, is_large = np.exp(rng.uniform(-0.7, 0.5)), rng.random(2) * image.shape[1::-1], False
         else:
             subject_height = geometry.sizes(subject)[1]
-            # Shrinking a picture far below the crop would spend the step on padding.
+            # Shrinking a picture far below the crop would leave the crop mostly padding.
             scale = max(height / subject_height, (0.3 if can_tile else 0.9) * self.sizes[0][0] / image.shape[0])
             scale = min(scale, MAX_ENLARGEMENT, self.heights[1] / subject_height)
             centre, is_large = geometry.centres(subject), scale * subject_height > 0.85 * self.sizes[0][0]
@@ -62,7 +62,7 @@ class PersonCrop:
 
 def _choose_subject(boxes: np.ndarray, ignored: np.ndarray, rng: np.random.Generator) -> np.ndarray | None:
     width, height = geometry.sizes(boxes).T
-    # Tracked people mostly stand, and the tiniest hold nothing to learn from.
+    # Prefer standing people, as most tracked ones are, and avoid those too small to learn from.
     weights = ~ignored * (width > 1) * np.where(height > 1.7 * width, 3, 1) * np.clip(height - 10, 0, 60)
     if not weights.any() or rng.random() < BACKGROUND_SHARE:
         return None

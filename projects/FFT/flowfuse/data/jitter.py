@@ -18,5 +18,5 @@ def _corner_shifts(amount: float, min_iou: float) -> np.ndarray:
     """In box sizes. Stretching changes no IoU, so what suits a unit square suits every box."""
     square, draws = np.array([0.0, 0, 1, 1]), np.random.default_rng(0).uniform(-amount, amount, (200_000, 4))
     moved = geometry.from_centres(0.5 + draws[:, :2], 1 + draws[:, 2:])
-    # The square itself stands in, should every draw stray too far.
+    # The unjittered box is the fallback, in case no draw overlaps enough.
     return np.vstack([square, moved[geometry.iou(moved, square) > min_iou]]) - square

@@ -68,7 +68,7 @@ class PairMapper:
         if self.is_train and self.settings.FLIP and rng.random() < 0.5:
             boxes, targets = (geometry.mirror(b, first.grey.shape[1] / first.scale[0]) for b in (boxes, targets))
             first, second = (FlowFrame(f.colour[:, ::-1], cv2.flip(f.grey, 1), f.scale) for f in (first, second))
-        if not self._sends_colour:  # DIS reads only the grey, and the step waits for each byte that a worker sends
+        if not self._sends_colour:  # DIS reads only grey, and sending colour from a worker slows each step
             first, second = (replace(frame, colour=np.empty(0, np.uint8)) for frame in (first, second))
         seen = jitter_boxes(boxes, self.settings.JITTER, self.settings.JITTER_MIN_IOU, rng) if self.is_train else boxes
         return {

@@ -76,9 +76,8 @@ def draw_pair(
     boxes = []
     for frame, view, (foot, height, phase) in zip(frames, views, states, strict=True):
         for index in np.argsort(foot[:, 1]):
-            bob = height[index] * np.array(
-                [0.008 * np.sin(phase[index]), 0.014 * np.cos(2 * phase[index])]
-            )  # boxes don't
+            # The figure bobs with its gait, but its box doesn't, as in real labels.
+            bob = height[index] * np.array([0.008 * np.sin(phase[index]), 0.014 * np.cos(2 * phase[index])])
             sprites[index].draw(frame, foot[index] + bob, height[index], phase[index])
         for base, tall, pole in poles:
             pole.draw(frame, cv2.perspectiveTransform(base[None, None], view)[0, 0], tall, 0)

@@ -47,7 +47,7 @@ def _leave_torchrun() -> None:
     comm.synchronize()
     comm._LOCAL_PROCESS_GROUP = None
     comm._get_global_gloo_group.cache_clear()
-    gc.collect()  # the trainer's DistributedDataParallel
+    gc.collect()  # frees the trainer's DistributedDataParallel, which refers to the group
     torch.distributed.destroy_process_group()
 
 
@@ -74,7 +74,7 @@ def setup(args: argparse.Namespace) -> CfgNode:
     merge_options(cfg, args.opts)
     _select_device(cfg.MODEL.DEVICE, args)
     cfg.MODEL.ROI_HEADS.NUM_CLASSES = len(cfg.DATASETS.CLASSES)
-    cfg.SOLVER.AMP.ENABLED &= cfg.MODEL.DEVICE != "cpu"  # Detectron2's AMP is CUDA's
+    cfg.SOLVER.AMP.ENABLED &= cfg.MODEL.DEVICE != "cpu"  # Detectron2's mixed precision needs CUDA
     cfg.MODEL.WEIGHTS = starting_weights(cfg, args.resume)  # the backbone is built to fit them
     if args.eval_only:
         cfg.DATASETS.TRAIN = ()  # evaluating must not need the training data

@@ -78,7 +78,7 @@ class Trainer(DefaultTrainer):
     def test(cls, cfg: CfgNode, model: torch.nn.Module, evaluators: None = None) -> OrderedDict:
         """For each of ``DATASETS.TEST``: the network's own metrics, and the tracker's with this network in it."""
         model = getattr(model, "module", model)  # DDP would hang, since the processes' shares differ in size
-        if comm.get_world_size() > 1:  # each has its own batch-norm statistics, and the main one's are saved
+        if comm.get_world_size() > 1:  # use the main process's batch-norm statistics, which are the ones saved
             for buffer in model.buffers():
                 torch.distributed.broadcast(buffer, 0)
         evaluate_network = evaluate_motion if trains_motion(cfg) else evaluate_detection

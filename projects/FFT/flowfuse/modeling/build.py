@@ -25,7 +25,7 @@ def network_config(cfg: CfgNode) -> dict[str, Any]:
     """The settings that a checkpoint needs to rebuild its network."""
     defaults, settings = yaml.safe_load(default_config().dump()), yaml.safe_load(cfg.dump())
     model = _changes(settings["MODEL"], defaults["MODEL"])
-    # Ours are written out in full, so that a change of default can't alter a stored network.
+    # flowfuse's own keys are written out in full, so that a change of default can't alter a stored network.
     model.update({name: settings["MODEL"][name] for name in ("TIMM", "FLOW_TRACKER")})
     model["TIMM"]["PRETRAINED"] = False
     return {

@@ -44,7 +44,7 @@ class MotionHead(nn.Module):
         median = torch.cat([shifts, torch.zeros_like(shifts)], dim=1)
         if not self.uncertainty:
             return median + 0.1 * output[:, :4], torch.full_like(median, 0.1)
-        # Corrections come in units of the spread, so that a flow which is plainly right is left alone.
+        # The correction scales with the predicted uncertainty, so a reliable flow is hardly changed.
         spreads = MIN_SPREAD + 0.1 * output[:, 4:].clamp(max=5).exp()
         return median + 0.5 * spreads.detach().clamp(max=0.5) * output[:, :4], spreads
 
@@ -76,7 +76,7 @@ class FlowTracker(nn.Module):
         squared = (deltas - self._tensor([sample["deltas"] for sample in batched_inputs])) ** 2
         if not self.head.uncertainty:
             return {"loss_motion": squared.sum(dim=1).mean()}
-        # Flow is either right or lost. The plain square would average the two cases, and suit neither.
+        # A robust loss: where the flow has lost the object, a squared error would swamp the other samples.
         motion = torch.cat([torch.log1p(squared / scale**2) for scale in OUTLIER_SCALES], dim=1)
         spread = 2 * torch.log1p(squared.detach() / spreads**2 / 3) + torch.log(spreads / MIN_SPREAD)  # Student's t
         return {"loss_motion": motion.sum(dim=1).mean(), "loss_spread": spread.mean()}

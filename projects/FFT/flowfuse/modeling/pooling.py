@@ -4,7 +4,7 @@ import torch
 from detectron2.layers import ROIAlign
 from torch import nn
 
-MAX_CELLS = 64 * 64  # the products' cost grows with the feature map, and torchvision's doesn't
+MAX_CELLS = 64 * 64  # on larger feature maps, torchvision's ROIAlign is faster than matrix products
 
 
 class SeparableROIAlign(nn.Module):
