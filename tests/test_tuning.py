@@ -1,6 +1,6 @@
 import json
 
-from footage import flowfuse, true_rows, write_rows, write_sequence
+from footage import flowfuse, true_rows, write_kitti, write_rows, write_sequence
 
 
 def test_tuning_repairs_a_bad_setting_and_writes_a_config_that_track_reads(tmp_path):
@@ -23,3 +23,12 @@ def test_tuning_needs_ground_truth(tmp_path):
     sequence = write_sequence(tmp_path / "clip")
     (sequence / "gt" / "gt.txt").unlink()
     flowfuse("tune", sequence, "--out", tmp_path / "tuned.yaml").assert_refused("no ground truth")
+
+
+def test_tuning_scores_only_kittis_cars_as_cars(tmp_path):
+    kitti, tuned = write_kitti(tmp_path / "kitti"), tmp_path / "tuned.yaml"
+    assert flowfuse("tune", kitti, "--preset", "flow", "--trials", 1, "--out", tuned).status == 0
+    flowfuse("track", kitti, "--preset", "flow", "--out", tmp_path / "out")
+    figures = json.loads(flowfuse("eval", kitti, tmp_path / "out", "--json").out)["COMBINED"]
+    assert figures["FP"] == 0
+    assert f"HOTA {figures['HOTA']:.1f} ->" in tuned.read_text()

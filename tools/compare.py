@@ -15,10 +15,10 @@ from pathlib import Path
 from fvcore.common.config import CfgNode
 from peer_trackers import PEERS, Peer
 
-from flowfuse.config import get_config, merge_file, merge_options, preset_names
+from flowfuse.config import load_config, preset_names
 from flowfuse.errors import InputError
-from flowfuse.evaluation.metrics import COMBINED, Figures, combine, format_figures
-from flowfuse.evaluation.trials import MakeTracker, predictors, run_trials
+from flowfuse.evaluation.metrics import COMBINED, Figures, format_figures
+from flowfuse.evaluation.trials import MakeTracker, combine_trials, predictors, run_trials
 from flowfuse.io.formats.reading import read_boxes
 from flowfuse.io.sources import Footage, Source, find_sources
 
@@ -49,12 +49,11 @@ PEER_RANGES = {
 Makers = Callable[[Source], Mapping[str, MakeTracker]]
 
 
-def load_config(name: str, settings: list[str]) -> CfgNode:
-    cfg = get_config(name if name in preset_names() else "fast")
-    if name not in preset_names():
-        merge_file(cfg, name)
-    merge_options(cfg, settings)
-    return cfg
+def load_named(name: str, options: list[str]) -> CfgNode:
+    """A preset, or a YAML file over the default preset."""
+    return (
+        load_config(name, options=options) if name in preset_names() else load_config(config_file=name, options=options)
+    )
 
 
 def measure(sequences: Path, condition: str, makers: Makers) -> dict[str, Figures]:
@@ -64,8 +63,7 @@ def measure(sequences: Path, condition: str, makers: Makers) -> dict[str, Figure
         step = max(round(Footage(source).fps / LOW_FPS), 1) if condition == "low" else 1
         source = replace(source, detections=None) if condition == "frames" else source
         tallies[source.name] = run_trials(source, makers(source), step=step)
-    names = next(iter(tallies.values()))
-    return {name: combine({sequence: each[name] for sequence, each in tallies.items()}) for name in names}
+    return combine_trials(tallies)
 
 
 def peers(source: Source, wanted: Mapping[str, tuple[str, dict]]) -> dict[str, MakeTracker]:
@@ -78,24 +76,18 @@ def peers(source: Source, wanted: Mapping[str, tuple[str, dict]]) -> dict[str, M
 
 def tune_peer(sequences: Path, conditions: list[str], trials: int) -> dict[str, float]:
     """The settings of ``BEST_PEER`` with the best mean HOTA over the conditions."""
-    import optuna
+    from flowfuse.evaluation.search import Settings, search  # needs Optuna
 
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
-    study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=0, constant_liar=True))
-    for first in range(0, trials, 20):
-        asked = {str(number): study.ask() for number in range(first, min(first + 20, trials))}
-        for trial in asked.values():
-            for name, (low, high) in PEER_RANGES.items():
-                trial.suggest_float(name, low, high)
-
-        def makers(source: Source, asked: dict[str, optuna.Trial] = asked) -> dict[str, MakeTracker]:
+    def mean_hota(batch: dict[int, Settings]) -> dict[int, float]:
+        def makers(source: Source) -> dict[str, MakeTracker]:
             shared: dict = {}
-            return peers(source, {n: (BEST_PEER, {**trial.params, "shared": shared}) for n, trial in asked.items()})
+            return peers(source, {str(n): (BEST_PEER, {**each, "shared": shared}) for n, each in batch.items()})
 
         results = [measure(sequences, condition, makers) for condition in conditions]
-        for name, trial in asked.items():
-            study.tell(trial, sum(result[name][COMBINED]["HOTA"] for result in results) / len(results))
-    return study.best_params
+        return {n: sum(result[str(n)][COMBINED]["HOTA"] for result in results) / len(results) for n in batch}
+
+    _, settings, _ = max(search(PEER_RANGES, mean_hota, trials, batch_size=20), key=lambda trial: trial[2])
+    return settings
 
 
 def print_table(results: dict[str, dict[str, Figures]], each: bool) -> None:
@@ -124,10 +116,10 @@ def main() -> None:
     parser.add_argument("--tune-peer", type=int, metavar="TRIALS", help=f"add {BEST_PEER}, tuned on these sequences")
     parser.add_argument("--each", action="store_true", help="add a row per sequence")
     args = parser.parse_args()
-    configs = {Path(name).stem: load_config(name, args.set) for name in args.configs}
+    configs = {Path(name).stem: load_named(name, args.set) for name in args.configs}
     variants = {"offline": "FFT.OFFLINE.ENABLED True"} if args.offline else {}
     for label, settings in {**variants, **(ABLATIONS if args.ablations else {})}.items():
-        configs[f"{Path(args.configs[0]).stem}, {label}"] = load_config(args.configs[0], args.set + settings.split())
+        configs[f"{Path(args.configs[0]).stem}, {label}"] = load_named(args.configs[0], args.set + settings.split())
     ours, theirs = predictors(configs), {name: (name, dict[str, float]()) for name in PEERS if args.peers}
     if args.tune_peer:
         tuned = tune_peer(args.sequences, [c for c in args.conditions if c != "frames"], args.tune_peer)

@@ -13,7 +13,8 @@ import numpy as np
 from flowfuse import Detections, Tracks
 from flowfuse.runtime.threads import thread_count
 
-Step = Callable[[np.ndarray, np.ndarray], np.ndarray]  # a frame and x1 y1 x2 y2 score class rows, to x1 y1 x2 y2 id
+# From a frame and rows of x1 y1 x2 y2 score class, to rows of x1 y1 x2 y2 id score class.
+Step = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 def _roboflow(name: str, fps: float, **settings: Any) -> Step:
@@ -26,7 +27,11 @@ def _roboflow(name: str, fps: float, **settings: Any) -> Step:
     def step(frame: np.ndarray, rows: np.ndarray) -> np.ndarray:
         given = supervision.Detections(rows[:, :4], confidence=rows[:, 4], class_id=rows[:, 5].astype(int))
         found = tracker.update(given, frame if wants_frame else None)
-        return np.column_stack([found.xyxy, found.tracker_id if len(found) else []])
+        return (
+            np.column_stack([found.xyxy, found.tracker_id, found.confidence, found.class_id])
+            if len(found)
+            else rows[:0]
+        )
 
     return step
 
@@ -93,10 +98,10 @@ class Peer:
         scores = detections.scores
         if self._ranked is not None:
             scores = 0.3 + 0.7 * np.searchsorted(self._ranked, scores) / len(self._ranked)
-        rows = np.column_stack([detections.boxes, scores, np.zeros(len(scores))]).astype(np.float32)
+        classes = np.zeros(len(scores)) if detections.classes is None else detections.classes
+        rows = np.column_stack([detections.boxes, scores, classes]).astype(np.float32)
         found = np.asarray(self._step(frame, rows), float)
-        found = found[found[:, 4] >= 0] if len(found) else np.empty((0, 5))
-        ones = np.ones(len(found), int)
-        return Tracks(
-            found[:, 4].astype(int), found[:, :4], ones, ones - 1, -ones, (frame.shape[0], frame.shape[1]), 0.0
-        )
+        found = found[found[:, 4] >= 0] if len(found) else np.empty((0, 7))
+        ids, classes = found[:, [4, 6]].astype(int).T
+        size = frame.shape[0], frame.shape[1]
+        return Tracks(ids, found[:, :4], found[:, 5], classes, np.full(len(ids), -1), size, 0.0)

@@ -9,7 +9,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from flowfuse.errors import InputError, MissingPackageError
+from flowfuse.errors import InputError
 from flowfuse.evaluation.metrics import load_comparisons
 from flowfuse.evaluation.misses import find_outcomes
 
@@ -51,7 +51,7 @@ def main() -> None:
         plot_counts(right, title, HEIGHT_BINS, height[clear], tracked[clear])
         args.out.parent.mkdir(parents=True, exist_ok=True)
         figure.savefig(args.out, dpi=130)
-    except (InputError, MissingPackageError, OSError) as error:
+    except (InputError, OSError) as error:
         sys.exit(f"plot_misses: {error}")
     print(f"wrote {args.out}")
 

@@ -1,6 +1,7 @@
 """``flowfuse eval`` against TrackEval's own loaders, published figures and worked examples."""
 
 import json
+import tracemalloc
 
 import numpy as np
 import pytest
@@ -38,12 +39,12 @@ def by_trackeval(dataset, sequence, class_name):
 
 
 def crowd(seed):
-    """Frame, id and box of 14 objects, and of a poor tracker's results for them. Frames 9 and 10 are empty."""
+    """Frame, id and box of 14 objects, and of poor results. Frames 9 and 10 are empty, and 20 has no result."""
     random = np.random.default_rng(seed)
     start, speed = random.uniform((0, 0, 20, 15), (150, 80, 50, 70), (14, 4)), random.normal(0, (2, 1, 0, 0), (14, 4))
     truth = [(t, n + 1, *(start[n] + t * speed[n])) for t in range(1, 31) for n in range(14) if t not in (9, 10)]
     results = [(t, n + 100 * ((t + n) // 12), *(box + random.normal(0, 2.5, 4))) for t, n, *box in truth]
-    return truth, [row for row in results if random.random() < 0.85]
+    return truth, [row for row in results if random.random() < (0.85 if row[1] % 100 > 2 else 0.15) and row[0] != 20]
 
 
 @pytest.mark.parametrize("benchmark", ["MOT15", "MOT16", "MOT17", "MOT20", "dancetrack"])
@@ -184,9 +185,17 @@ def test_results_that_cannot_be_scored(gt, tmp_path, row, cause):
     flowfuse("eval", gt, tmp_path).assert_refused("b.txt, line 25", cause)
 
 
-def test_too_many_ids(gt, tmp_path):
-    write_rows(tmp_path / "b.txt", [(n % 12 + 1, n, 9, 9, 5, 5) for n in range(15_000)])
-    flowfuse("eval", gt, tmp_path).assert_refused("b.txt", "limit of 15,000")
+def test_memory_grows_with_the_boxes_and_not_with_the_square_of_the_ids(tmp_path):
+    # 10,000 objects live for two frames each. Every second one changes its id, so there are 15,000 reported ids.
+    truth = [(n // 50 + t, n, n % 100 * 8, 9, 10, 20) for n in range(10_000) for t in (1, 2)]
+    write_rows(tmp_path / "seq/gt/gt.txt", truth)
+    write_rows(tmp_path / "seq.txt", [(t, 2 * n + n % 2 * t % 2, *box) for t, n, *box in truth])
+    tracemalloc.start()
+    figures = evaluate(tmp_path / "seq", tmp_path)["seq"]
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert [figures[name] for name in ("IDSW", "IDF1", "DetA", "AssA")] == pytest.approx([5000, 75, 100, 75])
+    assert peak < 50e6
 
 
 def test_tracks_in_memory_on_a_range_of_frames(gt):

@@ -53,18 +53,19 @@ def test_report(tmp_path):
 
 
 @needs_shared
-def test_the_report_shows_as_many_switches_as_trackeval_counts():
+def test_the_report_and_the_plot_show_the_switches_and_misses_that_trackeval_counts():
     ((_, comparison),) = load_comparisons(SHARED / "scored/mot/gt/MOT17-10-FRCNN", SHARED / "scored/mot/results")
     assert len(follow_identities(comparison).switches) == 48
+    assert (~find_outcomes(comparison).tracked).sum() == 3051
 
 
 def test_visibility_from_overlap(tmp_path):
-    # The two nearer boxes hide the lower half of the first, and the nearest hides a quarter of the second.
+    # The second box hides 30x40 pixels of the first, and the third hides 10x80 of the second.
     truth = [(1, 1, 100, 100, 40, 80), (1, 2, 90, 140, 40, 80), (1, 3, 120, 140, 40, 100)]
     write_rows(tmp_path / "seq/gt/gt.txt", [(*row, 1, -1, -1, -1) for row in truth])
     ((_, comparison),) = load_comparisons(tmp_path / "seq", write_rows(tmp_path / "seq.txt", truth[1:]))
     outcomes = sorted(zip(*find_outcomes(comparison), strict=True))
-    assert outcomes == [(False, 0.5, 80), (True, 0.75, 80), (True, 1, 100)]
+    assert outcomes == [(False, 0.625, 80), (True, 0.75, 80), (True, 1, 100)]
 
 
 def test_plot_misses(tmp_path, monkeypatch, capsys):

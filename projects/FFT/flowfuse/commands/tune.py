@@ -6,14 +6,11 @@ from typing import Any
 
 from fvcore.common.config import CfgNode
 
-from ..config import merge_options
-from ..errors import InputError, needs
-from ..evaluation.metrics import COMBINED, combine
-from ..evaluation.trials import predictors, run_trials
+from ..errors import InputError
+from ..evaluation.metrics import COMBINED
+from ..evaluation.search import Settings, search
+from ..evaluation.trials import combine_trials, predictors, run_trials
 from ..io.sources import find_sources
-
-with needs("flowfuse tune", 'pip install optuna (the "tune" extra)'):
-    import optuna
 
 logger = logging.getLogger(__name__)
 
@@ -40,26 +37,22 @@ def tune(sequences: Path, cfg: CfgNode, trials: int, out: Path) -> None:
             raise InputError(f"{source.location}: no ground truth to tune on")
     if out.suffix.lower() not in (".yaml", ".yml") or not out.parent.is_dir():
         raise InputError(f"{out}: --out is a .yaml file in a folder that exists")
-    optuna.logging.set_verbosity(optuna.logging.WARNING)
-    study = optuna.create_study(direction="maximize", sampler=optuna.samplers.TPESampler(seed=0, constant_liar=True))
-    study.enqueue_trial({key: min(max(_lookup(cfg, key), low), high) for key, (low, high) in RANGES.items()})
+
+    def measure(batch: dict[int, Settings]) -> dict[int, float]:
+        makers = predictors({str(number): _with(cfg, settings) for number, settings in batch.items()})
+        figures = combine_trials({source.name: run_trials(source, makers) for source in sources})
+        return {int(number): each[COMBINED]["HOTA"] for number, each in figures.items()}
+
+    given = {key: _lookup(cfg, key) for key in RANGES}
     start = best = -1.0
-    for first in range(0, trials, TRIALS_PER_PASS):
-        asked = {str(number): study.ask() for number in range(first, min(first + TRIALS_PER_PASS, trials))}
-        configs = {name: _suggest(cfg, trial) for name, trial in asked.items()} | ({} if first else {"0": cfg})
-        makers = predictors(configs)
-        tallies = {source.name: run_trials(source, makers) for source in sources}
-        for name, trial in asked.items():
-            hota = combine({sequence: each[name] for sequence, each in tallies.items()})[COMBINED]["HOTA"]
-            study.tell(trial, hota)
-            start = hota if name == "0" else start
-            if hota > best:  # written as it goes, so that a stopped search keeps its best
-                best = hota
-                note = (
-                    f"# From flowfuse tune: HOTA {start:.1f} -> {best:.1f}, on the sequences that it was fitted to.\n"
-                )
-                out.write_text(note + configs[name].dump(allow_unicode=True), encoding="utf-8")
-        logger.info("%d of %d trials: best HOTA %.1f, from %.1f", first + len(asked), trials, best, start)
+    for number, settings, hota in search(RANGES, measure, trials, TRIALS_PER_PASS, log_scale=True, start=given):
+        start = start if number else hota
+        if hota > best:  # written as it goes, so that a stopped search keeps its best
+            best = hota
+            note = f"# From flowfuse tune: HOTA {start:.1f} -> {best:.1f}, on the sequences that it was fitted to.\n"
+            out.write_text(note + _with(cfg, settings).dump(allow_unicode=True), encoding="utf-8")
+        if (done := number + 1) % TRIALS_PER_PASS == 0 or done == trials:
+            logger.info("%d of %d trials: best HOTA %.1f, from %.1f", done, trials, best, start)
     logger.info("wrote %s; use it with --config-file", out)
 
 
@@ -69,8 +62,7 @@ def _lookup(cfg: CfgNode, key: str) -> Any:
     return cfg
 
 
-def _suggest(cfg: CfgNode, trial: optuna.Trial) -> CfgNode:
+def _with(cfg: CfgNode, settings: Settings) -> CfgNode:
     cfg = cfg.clone()
-    for key, (low, high) in RANGES.items():
-        merge_options(cfg, [key, f"{trial.suggest_float(key, low, high, log=True):.3g}"])
+    cfg.merge_from_list([part for setting in settings.items() for part in setting])
     return cfg

@@ -4,7 +4,8 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from .rules import Comparison, match
+from .clear import clear_matches
+from .rules import Comparison
 
 
 @dataclass
@@ -39,27 +40,20 @@ class Histories:
 
 def follow_identities(comparison: Comparison) -> Histories:
     truth, results, histories = comparison.truth.rows, comparison.results, Histories()
-    latest: dict[int, Sighting] = {}
-    pairs: dict[int, int] = {}  # of the last frame that had both truth and results, which take precedence
-    for frame in comparison.frames:
-        identities, reported = [int(each) for each in truth.ids[frame.truth_rows]], results.ids[frame.result_rows]
-        matched: dict[int, int] = {}
-        if frame.overlaps.size:
-            continued = np.array([pairs.get(identity, -1) for identity in identities])[:, None] == reported
-            for row, column in zip(*match(frame.overlaps, 1000 * continued), strict=True):
-                identity, boxes = (
-                    identities[row],
-                    (truth.boxes[frame.truth_rows[row]], results.boxes[frame.result_rows[column]]),
-                )
-                sighting = Sighting(frame.number, int(reported[column]), *boxes)
-                if identity in latest and latest[identity].reported != sighting.reported:
-                    histories.switches.append(Switch(identity, latest[identity], sighting))
-                latest[identity], matched[identity] = sighting, sighting.reported
-            pairs = matched
-        for identity in identities:
-            spans = histories.spans.setdefault(identity, [])
-            if spans and (spans[-1].last, spans[-1].reported) == (frame.number - 1, matched.get(identity)):
-                spans[-1].last = frame.number
-            else:
-                spans.append(Span(frame.number, frame.number, matched.get(identity)))
+    matches = clear_matches(comparison)
+    for row, partner in zip(matches.truth_rows, matches.result_rows, strict=True):
+        frame, reported = int(truth.frames[row]), int(results.ids[partner]) if partner >= 0 else None
+        spans = histories.spans.setdefault(int(truth.ids[row]), [])
+        if spans and (spans[-1].last, spans[-1].reported) == (frame - 1, reported):
+            spans[-1].last = frame
+        else:
+            spans.append(Span(frame, frame, reported))
+    for entries in matches.switches:
+        rows, partners = matches.truth_rows[entries], matches.result_rows[entries]
+        before, after = (
+            Sighting(int(truth.frames[row]), int(results.ids[partner]), truth.boxes[row], results.boxes[partner])
+            for row, partner in zip(rows, partners, strict=True)
+        )
+        histories.switches.append(Switch(int(truth.ids[rows[0]]), before, after))
+    histories.switches.sort(key=lambda switch: switch.after.frame)
     return histories

@@ -1,11 +1,9 @@
-"""HOTA, CLEAR and identity metrics, from TrackEval."""
+"""HOTA, CLEAR and identity metrics of results against ground truth."""
 
-import contextlib
-import io
 import logging
 from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
@@ -13,22 +11,15 @@ from ..errors import InputError
 from ..io.formats.reading import find_boxes, read_boxes
 from ..io.rows import BoxRows, GroundTruth
 from ..io.sequences import Sequence, find_sequences
-from .rules import Comparison, compare, has_classes
-
-with contextlib.redirect_stdout(io.StringIO()):  # it prints about its own optional parts
-    from trackeval.metrics import CLEAR, HOTA, Identity
+from .classes import has_classes
+from .rules import Comparison, compare
+from .tallies import Tally, tally
 
 logger = logging.getLogger(__name__)
 
 COMBINED = "COMBINED"
-PERCENTAGES = ("HOTA", "DetA", "AssA", "MOTA", "MOTP", "IDF1", "IDP", "IDR")
-COUNTS = {"MT": "MT", "ML": "ML", "FP": "CLR_FP", "FN": "CLR_FN", "IDSW": "IDSW", "Frag": "Frag"}
-MAX_IDS = 15_000  # true and reported together; the identity metrics need the square of this in memory
 
-Tally = dict[str, Any]  # TrackEval's fields for one sequence, which can be pickled and combined
 Figures = dict[str, dict[str, float]]
-
-_METRICS = (HOTA(), CLEAR({"PRINT_CONFIG": False}), Identity({"PRINT_CONFIG": False}))
 
 
 def evaluate(gt: Path, results: Path, class_name: str | None = None) -> Figures:
@@ -42,29 +33,28 @@ def score(truth: GroundTruth, results: BoxRows, frames: range | None = None, cla
 
 
 def combine(tallies: Mapping[str, Tally]) -> Figures:
-    together = {name: value for metric in _METRICS for name, value in metric.combine_sequences(tallies).items()}
-    return {
-        sequence: {name: 100 * float(np.mean(fields[name])) for name in PERCENTAGES}
-        | {name: int(fields[field]) for name, field in COUNTS.items()}
-        for sequence, fields in {**tallies, COMBINED: together}.items()
+    together = {name: sum(each[name] for each in tallies.values()) for name in next(iter(tallies.values()))}
+    return {sequence: _figures(each) for sequence, each in {**tallies, COMBINED: together}.items()}
+
+
+def _figures(counts: Tally) -> dict[str, float]:
+    """Percentages as floats, and counts as ints."""
+    true, reported, matched = counts["true"], counts["reported"], counts["TP"]
+    detection = counts["HOTA_TP"] / np.maximum(true + reported - counts["HOTA_TP"], 1)
+    association = counts["association"] / np.maximum(counts["HOTA_TP"], 1)
+    errors = {"FP": reported - matched, "FN": true - matched, "IDSW": counts["IDSW"]}
+    shares = {
+        "HOTA": np.sqrt(detection * association).mean(),
+        "DetA": detection.mean(),
+        "AssA": association.mean(),
+        "MOTA": 1 - sum(errors.values()) / true if true else 0,
+        "MOTP": counts["overlap"] / max(matched, 1),
+        "IDF1": 2 * counts["IDTP"] / max(true + reported, 1),
+        "IDP": counts["IDTP"] / max(reported, 1),
+        "IDR": counts["IDTP"] / max(true, 1),
     }
-
-
-def tally(comparison: Comparison) -> Tally:
-    frames = comparison.frames
-    data: dict[str, Any] = {"num_timesteps": len(frames), "similarity_scores": [each.overlaps for each in frames]}
-    for side, ids in (
-        ("gt", [comparison.truth.rows.ids[each.truth_rows] for each in frames]),
-        ("tracker", [comparison.results.ids[each.result_rows] for each in frames]),
-    ):
-        distinct = np.unique(np.concatenate([np.empty(0), *ids]))
-        data[f"{side}_ids"] = [np.searchsorted(distinct, each) for each in ids]
-        data[f"num_{side}_ids"], data[f"num_{side}_dets"] = len(distinct), sum(map(len, ids))
-    if (count := data["num_gt_ids"] + data["num_tracker_ids"]) > MAX_IDS:
-        raise InputError(
-            f"{comparison.results.path}: {count:,} ids, with the true ones, is past the limit of {MAX_IDS:,}"
-        )
-    return {name: value for metric in _METRICS for name, value in metric.eval_sequence(data).items()}
+    numbers = {"MT": counts["MT"], "ML": counts["ML"], **errors, "Frag": counts["Frag"]}
+    return {name: 100 * float(share) for name, share in shares.items()} | {k: int(n) for k, n in numbers.items()}
 
 
 def load_comparisons(gt: Path, results: Path, class_name: str | None = None) -> Iterator[tuple[Sequence, Comparison]]:
@@ -84,13 +74,14 @@ def load_comparisons(gt: Path, results: Path, class_name: str | None = None) -> 
         logger.info("scoring KITTI's cars; --class pedestrian scores its people")
     any_scored = False
     for sequence, file in files.items():
-        truth, rows = sequence.read_ground_truth(), read_boxes(file or results).check_tracks()
-        if truth.length is not None:
-            rows.reject(rows.frames > truth.length, f"{sequence.name} has only {truth.length} frames")
-        if class_name and len(truth.rows.class_names) > 1 and not has_classes(rows, class_name):
-            logger.warning("%s names no classes, so all its boxes count as %s", rows.path, class_name)
+        truth = sequence.read_ground_truth()
+        rows = _read_results(file or results, sequence)
+        if class_name and not has_classes(rows):
+            rows = _with_classes(rows, sequence) if results.is_dir() else rows
+            if len(truth.rows.class_names) > 1 and not has_classes(rows):
+                logger.warning("%s names no classes, so all its boxes count as %s", rows.path, class_name)
         comparison = compare(truth, rows, class_name=class_name)
-        any_scored |= any(len(frame.truth_rows) for frame in comparison.frames)
+        any_scored |= len(comparison.truth_rows) > 0
         yield sequence, comparison
     if not any_scored:
         raise InputError(f"{gt}: no true box {f'of class {class_name!r} ' if class_name else ''}is to be scored")
@@ -103,8 +94,26 @@ def _find_results(results: Path, sequence: Sequence) -> Path | None:
     return with_classes or find_boxes(results, sequence.name)
 
 
+def _read_results(path: Path, sequence: Sequence) -> BoxRows:
+    rows = read_boxes(path).check_tracks()
+    if sequence.length is not None:
+        rows.reject(rows.frames > sequence.length, f"{sequence.name} has only {sequence.length} frames")
+    return rows
+
+
+def _with_classes(rows: BoxRows, sequence: Sequence) -> BoxRows:
+    """The same tracks from the CSV or JSON Lines file that ``track`` wrote beside them, if it wrote one."""
+    for suffix in (".csv", ".jsonl"):
+        with suppress(InputError):  # absent, or some other file of that name
+            other = _read_results(rows.path.with_suffix(suffix), sequence)
+            is_same = np.array_equal(other.frames, rows.frames) and np.array_equal(other.ids, rows.ids)
+            if is_same and np.allclose(other.boxes, rows.boxes, atol=0.05):
+                return other
+    return rows
+
+
 def format_figures(figures: Mapping[str, float]) -> list[str]:
-    return [f"{value:.1f}" if name in PERCENTAGES else str(value) for name, value in figures.items()]
+    return [f"{value:.1f}" if isinstance(value, float) else str(value) for value in figures.values()]
 
 
 def format_table(figures: Figures) -> str:

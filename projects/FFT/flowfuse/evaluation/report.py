@@ -16,7 +16,8 @@ from ..io.media.drawing import draw_box, id_colour
 from ..io.media.images import read_image
 from ..io.sequences import Sequence
 from .identities import Histories, Sighting, Span, Switch, follow_identities
-from .metrics import COMBINED, Figures, combine, format_figures, load_comparisons, tally
+from .metrics import COMBINED, Figures, combine, format_figures, load_comparisons
+from .tallies import tally
 
 PICTURE_SIDE = 176  # pixels
 

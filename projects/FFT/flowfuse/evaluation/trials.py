@@ -14,7 +14,8 @@ from ..runtime.build import open_fuse_tracker
 from ..runtime.networks import Network
 from ..structures import Detections, Tracks
 from ..tracking.offline import link_offline
-from .metrics import Tally, score
+from .metrics import Figures, combine, score
+from .tallies import Tally
 
 TrackFrame = Callable[[np.ndarray, Detections | None], Tracks]
 MakeTracker = Callable[[float], TrackFrame]  # given the frame rate
@@ -56,7 +57,17 @@ def run_trials(
     for image, _, detections in islice(footage, frames.start - 1, frames.stop - 1, step):
         for name, tracker in trackers.items():
             histories[name].append(tracker(image, detections))
+    tallies = {}
     for name, tracker in trackers.items():
         if isinstance(tracker, FFTPredictor) and tracker.cfg.FFT.OFFLINE.ENABLED:
             histories[name] = link_offline(histories[name], tracker.cfg.FFT.OFFLINE)
-    return {name: score(truth, BoxRows.from_tracks(history, frames), frames) for name, history in histories.items()}
+        detector = footage.detections or tracker
+        rows = BoxRows.from_tracks(histories[name], frames, getattr(detector, "class_names", None))
+        tallies[name] = score(truth, rows, frames)
+    return tallies
+
+
+def combine_trials(tallies: Mapping[str, Mapping[str, Tally]]) -> dict[str, Figures]:
+    """Each tracker's figures, from what ``run_trials`` gave for each sequence."""
+    names = next(iter(tallies.values()))
+    return {name: combine({sequence: each[name] for sequence, each in tallies.items()}) for name in names}

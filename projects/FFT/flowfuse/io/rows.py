@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from itertools import pairwise, product
 from pathlib import Path
 
 import numpy as np
 
-from ..boxes import areas, intersection, sizes
+from ..boxes import sizes
 from ..errors import InputError
 from ..structures import MAX_DETECTIONS, Tracks
 
@@ -38,8 +38,13 @@ class BoxRows:
         return replace(self, **{name: column[rows] for name, column in columns.items() if column is not None})
 
     @classmethod
-    def from_tracks(cls, history: Sequence[Tracks], frames: Iterable[int] | None = None) -> BoxRows:
-        """The rows of one ``Tracks`` per frame; the frames are 1, 2, ... unless given."""
+    def from_tracks(
+        cls,
+        history: Sequence[Tracks],
+        frames: Iterable[int] | None = None,
+        class_names: Mapping[int, str] | None = None,
+    ) -> BoxRows:
+        """The rows of one ``Tracks`` per frame, which are 1, 2, ... unless given. ``class_names`` keeps the classes."""
         numbers = np.fromiter(range(1, len(history) + 1) if frames is None else frames, np.int64)
         repeated = np.repeat(numbers, np.array([len(tracks) for tracks in history], int))
         return cls(
@@ -49,6 +54,8 @@ class BoxRows:
             np.concatenate([np.empty(0), *(tracks.ids for tracks in history)]),
             np.concatenate([np.empty((0, 4)), *(tracks.boxes for tracks in history)]),
             np.concatenate([np.empty(0), *(tracks.scores for tracks in history)]),
+            np.concatenate([np.empty(0, int), *(tracks.classes for tracks in history)]) if class_names else None,
+            class_names or {},
             unit="frame",
         )
 
@@ -56,8 +63,8 @@ class BoxRows:
         """Which rows have one of these classes, by name or by number."""
         if self.classes is None:
             return np.zeros(len(self), bool)
-        wanted = {name.lower() for name in names}
-        numbers = [n for n in np.unique(self.classes) if {str(n), self.class_names.get(n, str(n)).lower()} & wanted]
+        wanted = set(map(class_key, names))
+        numbers = [n for n in np.unique(self.classes) if {str(n), class_key(self.class_names.get(n, str(n)))} & wanted]
         return np.isin(self.classes, numbers)
 
     def reject(self, bad: np.ndarray, cause: str) -> None:
@@ -115,9 +122,14 @@ class BoxRows:
         return self
 
 
+def class_key(name: str) -> str:
+    """A class name without the differences that don't count: case, and how Unicode composes its accents."""
+    return unicodedata.normalize("NFC", name).lower()
+
+
 def number_names(names: Sequence[str]) -> tuple[np.ndarray, dict[int, str]]:
-    """Number the rows' class names, whatever their case and their order."""
-    names = [name.lower() for name in names]
+    """Number the rows' class names, whatever their order."""
+    names = list(map(class_key, names))
     numbers = {name: number for number, name in enumerate(sorted(set(names)))}
     return np.array([numbers[name] for name in names], np.int64), dict(enumerate(numbers))
 
@@ -125,17 +137,6 @@ def number_names(names: Sequence[str]) -> tuple[np.ndarray, dict[int, str]]:
 def corners(left_top_size: np.ndarray) -> np.ndarray:
     with np.errstate(invalid="ignore", over="ignore"):
         return np.hstack([left_top_size[:, :2], left_top_size[:, :2] + left_top_size[:, 2:]])
-
-
-def covered_shares(boxes: np.ndarray, regions: np.ndarray) -> np.ndarray:
-    """How much of each box the regions cover, taken together."""
-    covered = np.zeros(len(boxes))
-    columns, rows = pairwise(np.unique(regions[:, ::2])), pairwise(np.unique(regions[:, 1::2]))
-    for (left, right), (top, bottom) in product(columns, rows):  # cells between the edges, so overlaps count once
-        cell = np.array([left, top, right, bottom])
-        if intersection(regions, cell).any():
-            covered += intersection(boxes, cell)
-    return covered / np.maximum(areas(boxes), 1e-9)
 
 
 @dataclass(frozen=True)

@@ -1,13 +1,15 @@
 """UA-DETRAC's XML annotations. Frames and corners count from 1."""
 
+from itertools import pairwise, product
 from pathlib import Path
 from xml.etree import ElementTree
 
 import numpy as np
 
+from ...boxes import areas, intersection
 from ...errors import InputError
 from ...structures import group_rows
-from ..rows import BoxRows, GroundTruth, corners, covered_shares, number_names
+from ..rows import BoxRows, GroundTruth, corners, number_names
 
 FPS = 25.0
 MAX_REGIONS = 100
@@ -52,4 +54,10 @@ def _box(element: ElementTree.Element) -> list[float]:
 
 def in_regions(boxes: np.ndarray, regions: np.ndarray) -> np.ndarray:
     """Which boxes the regions, taken together, cover by half or more."""
-    return covered_shares(boxes, regions) >= 0.5
+    covered = np.zeros(len(boxes))
+    columns, rows = pairwise(np.unique(regions[:, ::2])), pairwise(np.unique(regions[:, 1::2]))
+    for (left, right), (top, bottom) in product(columns, rows):  # cells between the edges, so overlaps count once
+        cell = np.array([left, top, right, bottom])
+        if intersection(regions, cell).any():
+            covered += intersection(boxes, cell)
+    return covered >= 0.5 * np.maximum(areas(boxes), 1e-9)
