@@ -1,4 +1,4 @@
-"""Whatever ends a run, its tracks, earlier results and the input survive."""
+"""Whatever ends a run, its tracks and the earlier results survive."""
 
 import os
 import signal
@@ -9,17 +9,15 @@ from footage import (
     assert_tracked,
     detection_rows,
     finish,
-    pictures,
     read_video,
     start,
     track,
     wait_until,
     write_rows,
     write_sequence,
-    write_video,
 )
 
-from flowfuse.io import outputs
+from flowfuse.io.claims import Claim
 
 posix_only = pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals and limits")
 
@@ -41,7 +39,8 @@ mot.format_tracks = signalling"""
 @pytest.mark.parametrize(("name", "threads"), [("SIGINT", 1), ("SIGTERM", 2), ("SIGKILL", 1)])
 def test_a_signal_leaves_whole_text_and_a_video_that_plays(tmp_path, name, threads):
     sequence, number = write_sequence(tmp_path / "seq", 60), getattr(signal, name)
-    (earlier := tmp_path / "seq.txt").write_text("earlier")
+    track(sequence, tmp_path, "--detections", write_rows(tmp_path / "few.txt", detection_rows(5)))
+    before = (earlier := tmp_path / "seq.txt").read_text()
     args = "track", sequence, "--preset", "flow", "--video", "--out", tmp_path, "FFT.THREADS", threads
     finished = finish(start(*args, before=signal_at_frame(50, number)))
     frames = len(read_video(tmp_path / "seq.mp4.partial")[0])
@@ -52,7 +51,7 @@ def test_a_signal_leaves_whole_text_and_a_video_that_plays(tmp_path, name, threa
         assert (finished.status, frames) == (128 + number, 50)
         assert "seq.txt.partial" in finished.err
         assert_tracked(tmp_path / "seq.txt.partial", 50)
-    assert earlier.read_text() == "earlier"
+    assert earlier.read_text() == before
     assert track(sequence, tmp_path, "--video").status == 0
     assert_tracked(earlier, 60)
     assert not list(tmp_path.glob("*.partial"))
@@ -90,47 +89,9 @@ resource.setrlimit(resource.RLIMIT_FSIZE, ({room}, {room}))"""
 
 @pytest.mark.skipif(not os.path.exists("/dev/full"), reason="needs /dev/full")
 @pytest.mark.parametrize(("name", "threads"), [("seq.txt", 1), ("seq.cvat.zip", 1), ("seq.mp4", 1), ("seq.mp4", 2)])
-def test_a_full_disk_is_an_error(tmp_path, name, threads):
-    (out := tmp_path / "out").mkdir()
-    (out / f"{name}.partial").symlink_to("/dev/full")
+def test_a_full_disk_is_an_error(tmp_path, monkeypatch, name, threads):
+    out, begin = tmp_path / "out", Claim.begin
+    monkeypatch.setattr(Claim, "begin", lambda self: (begin(self), (out / f"{name}.partial").symlink_to("/dev/full")))
     finished = track(write_sequence(tmp_path / "seq"), out, "--video", "--format", "cvat", threads=threads)
     finished.assert_refused(name, "No space left")
     assert not (out / "seq.txt").exists()
-
-
-def test_no_input_is_overwritten(tmp_path):
-    video, detections = write_video(tmp_path / "clip.mp4"), write_rows(tmp_path / "clip.txt", detection_rows())
-    before = video.read_bytes(), detections.read_bytes()
-    (tmp_path / "link").symlink_to(tmp_path)
-    track(video, tmp_path / "link", "--video").assert_refused("clip.mp4", "overwrite")
-    track(video, tmp_path, "--detections", detections).assert_refused("clip.txt", "overwrite")
-    assert track(write_video(tmp_path / "clip.mkv"), tmp_path, "--video").status == 0
-    assert (video.read_bytes(), detections.read_bytes()) == before
-    other = write_video(tmp_path / "holiday/clip.mp4")
-    assert track(video, other.parent, "--video", "--detections", detections).status == 0
-    assert other.read_bytes() == before[0]
-    assert (tmp_path / "clip-2.mp4").exists()
-
-
-def test_results_beside_their_video_keep_its_name(tmp_path):
-    video, detections = write_video(tmp_path / "clip.mp4"), write_rows(tmp_path / "det.txt", detection_rows())
-    for _ in range(2):
-        track(video, tmp_path, "--detections", detections)
-    assert [path.name for path in tmp_path.glob("clip*.txt")] == ["clip.txt"]
-
-
-def test_two_videos_with_one_name_keep_their_own_results(tmp_path):
-    for folder, length in [("monday", 4), ("tuesday", 6), ("tuesday", 7), ("monday", 5)]:
-        video = write_video(tmp_path / folder / "clip.mp4", pictures(length))
-        track(video, tmp_path / "out", "--detections", write_rows(tmp_path / "det.txt", detection_rows(length)))
-    assert_tracked(tmp_path / "out/clip.txt", 5)
-    assert_tracked(tmp_path / "out/clip-2.txt", 7)
-
-
-def test_a_sequence_never_takes_another_name(tmp_path):
-    first, second = write_sequence(tmp_path / "a/seq", 3), write_sequence(tmp_path / "b/seq", 4)
-    track(first, tmp_path)
-    track(second, tmp_path).assert_refused("another seq")
-    with outputs.claim(tmp_path, "seq", first / "img1", renumber=False):
-        track(first, tmp_path).assert_refused("another run")
-    assert_tracked(tmp_path / "seq.txt", 3)

@@ -10,7 +10,7 @@ import numpy as np
 from fvcore.common.config import CfgNode
 
 from ..errors import InputError
-from ..io import outputs
+from ..io.claims import claim
 from ..io.formats.kitti import UNKNOWN_TYPE
 from ..io.formats.results import ResultFiles
 from ..io.media.background import read_ahead
@@ -55,23 +55,19 @@ def track_source(source: Source, options: Options, control: Control) -> str:
     """Track one source into ``options.out``, and say what was written."""
     is_kitti = source.sequence is not None and source.sequence.benchmark == "KITTI"
     kinds = dict.fromkeys(["mot", *options.formats, *["kitti"] * is_kitti, *["video"] * options.video])
-    origin = source.location if isinstance(source.location, Path) else None
-    inputs = [path for path in (origin, source.detections, source.sequence and source.sequence.ground_truth) if path]
-    outputs.refuse_overwriting([options.out / outputs.FILE_NAMES[kind].format(source.name) for kind in kinds], inputs)
+    read = source.location, source.detections, source.sequence and source.sequence.ground_truth
+    inputs = [path for path in read if isinstance(path, Path)]
     with closing(Window(control.set)) if options.show else nullcontext() as window:
         run = _Run(source, options, control, window)
         # Evaluation finds a sequence's results by its name, so that name can't change.
-        with outputs.claim(options.out, source.name, origin, renumber=source.sequence is None) as claimed:
-            paths = {kind: claimed[kind] for kind in kinds}
-            outputs.refuse_overwriting(paths.values(), inputs)
-            partials = {kind: outputs.partial(path) for kind, path in paths.items()}
+        with claim(options.out, source.name, kinds, source.location, inputs, renumber=not source.sequence) as files:
             try:
-                run.track(partials)
+                run.track(files.partials)
+                files.complete()
             except (InputError, Interrupted) as error:
-                kept = f"; the tracks of {run.frames} frames are kept in {partials['mot']}" if run.frames else ""
+                kept = f"; the tracks of {run.frames} frames are kept in {files.partials['mot']}" if run.frames else ""
                 raise type(error)(f"{error}{kept}") from None
-            outputs.complete(paths.values())
-    return f"tracked {run.frames} frames: {', '.join(map(str, paths.values()))}"
+    return f"tracked {run.frames} frames: {', '.join(map(str, files.paths.values()))}"
 
 
 class _Run:

@@ -1,0 +1,44 @@
+"""Hashes that tell whether a file or some footage is still the same."""
+
+import hashlib
+import os
+from pathlib import Path
+
+from .media.images import list_images
+
+_BLOCK = 2**16  # bytes
+_SAMPLES = 16
+
+
+def file_digest(path: Path) -> str:
+    """A hash of every byte."""
+    digest = hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(_BLOCK):
+            digest.update(block)
+    return digest.hexdigest()
+
+
+def footage_digest(location: Path | str | int) -> str | None:
+    """A hash of a video or a folder of images, from sizes and samples so that hours of footage take no longer.
+
+    Streams, cameras and pipes have none, as they can't be read twice.
+    """
+    if not isinstance(location, Path) or location.is_fifo() or location.is_char_device():
+        return None
+    files = [location] if location.is_file() else [path for path in list_images(location) if path.is_file()]
+    if not files:  # a sequence without frames
+        return hashlib.sha256(os.fsencode(location.resolve())).hexdigest()
+    sizes = [path.stat().st_size for path in files]
+    digest = hashlib.sha256(repr(sizes).encode())
+    for index in _spread(len(files)):
+        with files[index].open("rb") as file:
+            for block in _spread(sizes[index] // _BLOCK + 1):
+                file.seek(block * _BLOCK)
+                digest.update(file.read(_BLOCK))
+    return digest.hexdigest()
+
+
+def _spread(count: int) -> list[int]:
+    """Evenly spaced indices below ``count``, with the first and the last."""
+    return sorted({step * (count - 1) // _SAMPLES for step in range(_SAMPLES + 1)})
