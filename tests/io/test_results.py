@@ -3,11 +3,13 @@
 import csv
 import json
 import zipfile
+from contextlib import closing
 
 import numpy as np
 import pytest
 from footage import LENGTH, assert_tracked, flowfuse, picture, read_rows, track, true_rows, write_sequence
 
+from flowfuse.io.formats.results import ResultFiles
 from flowfuse.io.media.drawing import TRAIL_SECONDS, Painter
 from flowfuse.structures import Tracks
 
@@ -44,6 +46,15 @@ def test_cvat_archive(out):
     np.testing.assert_allclose(rows[:, :6], read_rows(out / "seq.txt")[:, :6] - (0, 0, 1, 1, 0, 0), atol=0.011)
     assert [labels[int(number) - 1] for number in rows[:, 7]] == LABELS * LENGTH
     assert (rows[:, [6, 8]] == 1).all(), "CVAT takes 0 for ignored and occluded"
+
+
+def test_cvat_gets_each_tracks_last_label_in_every_row(tmp_path):
+    with closing(ResultFiles({"cvat": tmp_path / "a.zip"})) as files:
+        for ids, labels in [([1, 2], ["bus", "dog"]), ([1, 2], ["car", "dog"]), ([1], ["car"])]:
+            files.write(tracks_of(ids, 0), labels)
+    with zipfile.ZipFile(tmp_path / "a.zip") as archive:
+        assert archive.read("gt/labels.txt") == b"car\ndog\n"
+        assert read_rows(archive.open("gt/gt.txt"))[:, 7].tolist() == [1, 2, 1, 2, 1]
 
 
 @pytest.mark.parametrize("name", ["seq.txt", "seq.csv", "seq.jsonl"])

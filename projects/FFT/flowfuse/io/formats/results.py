@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import tempfile
 import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack, suppress
@@ -74,28 +75,33 @@ class TextWriter:
 
 
 class CvatWriter:
-    """The archive that CVAT imports as "MOT 1.1": corners count from 0, and classes are lines of labels.txt."""
+    """The archive that CVAT imports as "MOT 1.1": corners count from 0, and classes are lines of labels.txt.
+
+    CVAT labels a whole track by its first row, but a track's class is a vote that is best at its end. So the rows
+    wait in a temporary file until every track's last label is known.
+    """
 
     def __init__(self, path: Path) -> None:
         self._path = path
-        self._numbers: dict[str, int] = {}
+        self._labels: dict[int, str] = {}  # by id
         with writing(path):
-            self._archive = zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED)
-            self._rows = self._archive.open("gt/gt.txt", "w", force_zip64=True)
+            self._rows = tempfile.TemporaryFile("w+", dir=path.parent)  # noqa: SIM115
 
     def write(self, frame: int, tracks: Tracks, labels: Sequence[str]) -> None:
+        self._labels.update(zip(tracks.ids.tolist(), labels, strict=True))
         with writing(self._path):
-            for track_id, (x1, y1, x2, y2), label in zip(tracks.ids, tracks.boxes.tolist(), labels, strict=True):
-                number = self._numbers.setdefault(label, len(self._numbers) + 1)
-                self._rows.write(
-                    f"{frame},{track_id},{x1:.2f},{y1:.2f},{x2 - x1:.2f},{y2 - y1:.2f},1,{number},1\n".encode()
-                )
+            for track_id, (x1, y1, x2, y2) in zip(tracks.ids.tolist(), tracks.boxes.tolist(), strict=True):
+                self._rows.write(f"{frame},{track_id},{x1:.2f},{y1:.2f},{x2 - x1:.2f},{y2 - y1:.2f}\n")
 
     def close(self) -> None:
-        with writing(self._path), self._archive:
-            self._rows.close()
-            labels = "".join(f"{label}\n" for label in self._numbers)
-            self._archive.writestr("gt/labels.txt", labels.encode(errors="replace"))
+        numbers = {label: number for number, label in enumerate(dict.fromkeys(self._labels.values()), 1)}
+        with writing(self._path), self._rows, zipfile.ZipFile(self._path, "w", zipfile.ZIP_DEFLATED) as archive:
+            self._rows.seek(0)
+            with archive.open("gt/gt.txt", "w", force_zip64=True) as file:
+                for row in self._rows:
+                    label = self._labels[int(row.split(",")[1])]
+                    file.write(f"{row.rstrip()},1,{numbers[label]},1\n".encode())
+            archive.writestr("gt/labels.txt", "".join(f"{label}\n" for label in numbers).encode(errors="replace"))
 
 
 class ResultFiles:
