@@ -87,7 +87,9 @@ def write_video(path, images=None, codec="libx264", pixels="yuv420p", fps=10, ti
         if setup:
             setup(container, stream)
         for index, image in enumerate(images):
-            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), format="bgr24")
+            frame = av.VideoFrame.from_ndarray(
+                np.ascontiguousarray(image), format="bgr24" if image.ndim == 3 else pixels
+            )
             frame.pts, frame.time_base = (
                 (round(1000 * times[index]), Fraction(1, 1000)) if times else (index, 1 / Fraction(fps))
             )

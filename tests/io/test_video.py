@@ -103,6 +103,34 @@ def test_variable_frame_rate_keeps_its_times(tmp_path, run):
     np.testing.assert_allclose(read_video(tmp_path / "out/clip.mp4")[1], times, atol=1e-3)
 
 
+@pytest.mark.parametrize(("turn", "expected"), [(0, Fraction(4, 3)), (90, Fraction(3, 4))])
+def test_output_video_keeps_the_pixel_aspect_ratio(tmp_path, run, turn, expected):
+    def setup(_, stream):
+        stream.codec_context.sample_aspect_ratio = Fraction(4, 3)
+        stream.set_display_rotation(turn)
+
+    stored = [np.rot90(image, -turn // 90) for image in pictures(3)]
+    assert run(write_video(tmp_path / "clip.mp4", stored, setup=setup), "--video", length=3).status == 0
+    capture = cv2.VideoCapture(str(tmp_path / "out/clip.mp4"))
+    assert Fraction(*(int(capture.get(each)) for each in (cv2.CAP_PROP_SAR_NUM, cv2.CAP_PROP_SAR_DEN))) == expected
+
+
+@pytest.mark.parametrize("kind", ["png", "tif", "mkv"])
+def test_a_narrow_range_of_16_bits_is_stretched_without_flicker(tmp_path, kind):
+    ramp = np.tile(np.linspace(0, 255, WIDTH), (HEIGHT, 1))
+    images = np.stack([7000 + 8 * ramp] * 8).astype(np.uint16)
+    images[:, 0, 0] = 65535  # a stuck pixel
+    images[4:, :10, :10] = 9600  # something hot comes into view
+    if kind == "mkv":
+        source = write_video(tmp_path / "clip.mkv", images, "ffv1", "gray16le")
+    else:  # radiometric TIFFs hold degrees
+        source = write_images(tmp_path, images if kind == "png" else (images / 300).astype(np.float32), "{}." + kind)
+    rows = np.array([frame.image[-1, :, 0] for frame in frames_of(source)], int)
+    assert np.corrcoef(rows[0], ramp[0])[0, 1] > 0.999
+    assert np.ptp(rows, axis=1).min() > 190
+    assert abs(np.diff(rows, axis=0)).max() <= 2
+
+
 def test_fps_overrides_timestamps(tmp_path, run):
     run(write_video(tmp_path / "clip.mp4"), "--fps", "2,5", "--format", "jsonl")
     np.testing.assert_allclose(times_in(tmp_path / "out/clip.jsonl"), np.arange(LENGTH) / 2.5)

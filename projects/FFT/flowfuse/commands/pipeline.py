@@ -1,8 +1,10 @@
 """One source's run: frames in, through the predictor, and results out."""
 
-from collections.abc import Iterator, Mapping
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from pathlib import Path
 from typing import Protocol
 
@@ -16,6 +18,7 @@ from ..io.formats.results import ResultFiles
 from ..io.media.background import read_ahead
 from ..io.media.drawing import Window
 from ..io.media.rendering import Render, rendering
+from ..io.media.video import VideoReader
 from ..io.sources import Footage, Frame, Source
 from ..predictor import FFTPredictor
 from ..runtime.hub_detector import HubDetector, select_classes
@@ -67,12 +70,13 @@ def track_source(source: Source, options: Options, control: Control) -> str:
             except (InputError, Interrupted) as error:
                 kept = f"; the tracks of {run.frames} frames are kept in {files.partials['mot']}" if run.frames else ""
                 raise type(error)(f"{error}{kept}") from None
-    return f"tracked {run.frames} frames: {', '.join(map(str, files.paths.values()))}"
+    return run.summary(files.paths.values())
 
 
 class _Run:
     def __init__(self, source: Source, options: Options, control: Control, window: Window | None) -> None:
         self._options, self._control, self._window, self.frames = options, control, window, 0
+        self._labels: dict[int, str] = {}  # each track's last, by id
         self._settings = options.cfg.FFT
         self._threads = thread_count(self._settings.THREADS)
         self._detector = None
@@ -83,9 +87,10 @@ class _Run:
             raise InputError(f"{source.name}: --offline needs a source with an end, and this one is live")
         cfg = options.cfg.clone()
         if options.overlap and options.video:
-            cfg.FFT.THREADS = self._threads // 2  # a network's threads wait for whichever the encoder has displaced
+            cfg.FFT.THREADS = self._threads // 2  # leave cores for the encoder, or the network's threads stall
         self._predictor = FFTPredictor(cfg, self._footage.fps)
         supplier = self._footage.detections or self._detector
+        self._is_builtin = not supplier
         self._class_names: Mapping[int, str] = (supplier or self._predictor).class_names
         self._wanted = [] if supplier else select_classes(options.classes, self._class_names, "the built-in detector")
 
@@ -96,9 +101,9 @@ class _Run:
         with closing(ResultFiles(texts)) as results, self._rendering(None if is_offline else video) as render:
             for image, time, supplied in self._read(self._footage):
                 tracks = self._predictor(image, self._detector(image) if self._detector else supplied, timestamp=time)
-                results.write(*self._labelled(tracks))
+                self._write(results, tracks)
                 self.frames += 1
-                render(image, *self._captioned(tracks))
+                render(image, *self._captioned(tracks), self._pixel_aspect())
                 if is_offline:
                     history.append(tracks)
         if not self.frames:
@@ -106,19 +111,35 @@ class _Run:
         if is_offline:
             self._rewrite_linked(history, texts, video)
 
+    def summary(self, paths: Iterable[Path]) -> str:
+        found = f"{len(self._labels) or 'no'} object{'s' * (len(self._labels) != 1)}"
+        if classes := Counter(self._labels.values()).most_common():
+            found += f" ({', '.join(f'{label}: {number}' for label, number in classes)})"
+        text = f"tracked {self.frames} frames and found {found}; wrote {', '.join(map(str, paths))}"
+        if self._is_builtin and not self._options.classes:
+            known = ", ".join("people" if name == "person" else name for name in self._class_names.values())
+            text += f"\nthe built-in detector knows only {known}; for other objects, give --detector or --detections"
+        return text
+
+    def _write(self, results: ResultFiles, tracks: Tracks) -> None:
+        tracks, labels = self._labelled(tracks)
+        results.write(tracks, labels)
+        self._labels.update(zip(tracks.ids.tolist(), labels, strict=True))
+
     def _rewrite_linked(self, history: list[Tracks], texts: dict[str, Path], video: Path | None) -> None:
-        """Replace the online tracks, which were written in case the run failed."""
+        """Replace the online tracks, which were written in case the run failed, with the offline ones."""
         from ..tracking.offline import link_offline  # slow to import, and online runs never need it
 
+        self._labels.clear()
         history = link_offline(history, self._settings.OFFLINE)
         with closing(ResultFiles(texts)) as results:
             for tracks in history:
-                results.write(*self._labelled(tracks))
+                self._write(results, tracks)
         if video:
             source = replace(self._footage.source, detections=None, fps=self._footage.fps)
             with self._rendering(video) as render:
                 for frame, tracks in zip(self._read(Footage(source, threads=self._threads)), history, strict=False):
-                    render(frame.image, *self._captioned(tracks))
+                    render(frame.image, *self._captioned(tracks), self._pixel_aspect())
 
     def _read(self, footage: Footage) -> Iterator[Frame]:
         for frame in read_ahead(footage) if self._options.overlap and not footage.is_live else footage:
@@ -129,6 +150,10 @@ class _Run:
 
     def _rendering(self, video: Path | None) -> AbstractContextManager[Render]:
         return rendering(video, self._window, self._footage.fps, self._threads, self._options.overlap)
+
+    def _pixel_aspect(self) -> Fraction:
+        reader = self._footage._reader
+        return reader.pixel_aspect if isinstance(reader, VideoReader) else Fraction(1)
 
     def _labelled(self, tracks: Tracks) -> tuple[Tracks, list[str]]:
         """The tracks as they are written, and their classes' names."""

@@ -7,7 +7,7 @@ from typing import Any, TypeVar
 
 T = TypeVar("T")
 
-DEPTH = 6  # the backbone runs on every third to sixth frame, and the codecs must not run dry meanwhile
+DEPTH = 6  # frames queued: enough to keep the codecs busy through the slow frames, on which the network runs
 
 
 def read_ahead(items: Iterable[T]) -> Generator[T, None, None]:

@@ -74,7 +74,9 @@ class Window:
         except cv2.error:
             raise InputError("--show needs opencv-python, not its headless build, and a display") from None
 
-    def show(self, image: np.ndarray) -> None:
+    def show(self, image: np.ndarray, pixel_aspect: float = 1) -> None:
+        if pixel_aspect != 1:
+            image = cv2.resize(image, None, fx=pixel_aspect, fy=1)
         if not self._is_sized:
             scale, self._is_sized = min(1, 1280 / image.shape[1], 800 / image.shape[0]), True
             cv2.resizeWindow(_TITLE, round(scale * image.shape[1]), round(scale * image.shape[0]))

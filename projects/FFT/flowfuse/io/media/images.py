@@ -4,15 +4,19 @@ import io
 import re
 import warnings
 from collections.abc import Sequence
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path, PureWindowsPath
 
 import numpy as np
 
 from ...errors import InputError
+from .levels import Levels, find_levels, sample, to_8_bits
 
 IMAGE_SUFFIXES = {".jpg", ".jpeg", ".png", ".bmp", ".tif", ".tiff", ".webp", ".ppm", ".pgm"}
 MAX_PIXELS = 8192 * 8192  # twice an 8K frame
-MAX_SIDE = 32_000  # OpenCV samples from nothing longer
+MAX_SIDE = 32_000  # OpenCV's remap takes no longer side
+_LEVELS_IMAGES = 16
 
 
 def check_frame_size(width: int, height: int, origin: object) -> None:
@@ -23,7 +27,27 @@ def check_frame_size(width: int, height: int, origin: object) -> None:
 
 
 def read_image(path: str | Path) -> np.ndarray:
-    """An image as BGR uint8, turned as its EXIF orientation says."""
+    """An image as BGR uint8, turned as its EXIF orientation says. A folder's deeper images share their levels."""
+    image, folder = _decode(path), Path(path).absolute().parent
+    if image.dtype == np.uint8:
+        return image
+    return to_8_bits(
+        image, _folder_levels(folder, folder.stat().st_mtime_ns, image.dtype) or find_levels(sample(image))
+    )
+
+
+@lru_cache
+def _folder_levels(folder: Path, _modified: int, dtype: np.dtype) -> Levels | None:
+    """Levels from images spread over the folder. Each image's own would flicker."""
+    paths, samples = list_images(folder), []
+    for path in paths[:: max(len(paths) // _LEVELS_IMAGES, 1)]:
+        with suppress(InputError):  # a damaged image is reported when its turn comes
+            if (image := _decode(path)).dtype == dtype:
+                samples.append(sample(image))
+    return find_levels(np.concatenate(samples)) if samples else None
+
+
+def _decode(path: str | Path) -> np.ndarray:
     import cv2  # these are slow to import, and evaluation reads no image
     from PIL import Image
 
@@ -40,10 +64,10 @@ def read_image(path: str | Path) -> np.ndarray:
     except (OSError, ValueError):
         raise InputError(f"{path}: not a readable image") from None
     check_frame_size(*size, path)
-    image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_COLOR)
+    image = cv2.imdecode(np.frombuffer(data, np.uint8), cv2.IMREAD_ANYCOLOR | cv2.IMREAD_ANYDEPTH)
     if image is None:
         raise InputError(f"{path}: the image is damaged or cut short")
-    return image
+    return image if image.ndim == 3 else cv2.merge([image] * 3)
 
 
 def list_images(folder: Path) -> list[Path]:

@@ -86,7 +86,7 @@ class LiveFeed:
         try:
             self._receive(self._reader, outage=None)
             while not self._closed.wait(0.5):
-                outage = time.monotonic() - self._last_arrival  # now, since opening buffers frames for a while
+                outage = time.monotonic() - self._last_arrival  # before connecting, which buffers frames
                 if outage > self._patience:
                     raise InputError(f"{self._reader.label}: lost, and not back within {self._patience:g} seconds")
                 try:
@@ -104,10 +104,10 @@ class LiveFeed:
             for frame, stamp in reader.frames():
                 if started is None and outage is not None:
                     logger.info("%s is back", reader.label)
-                    self._timeline.skip(outage)  # only the clock knows how long
+                    self._timeline.skip(outage)  # the new connection's timestamps don't include it
                 seconds = self._timeline.advance(stamp)
                 started = time.monotonic() - seconds if started is None else started
-                # Of a segment that arrives all at once, we would otherwise keep only the last frame.
+                # HLS sends a segment all at once. Pace its frames, or only the last would be tracked.
                 if self._closed.wait(min(started + seconds - time.monotonic(), 1) if reader.comes_in_bursts else 0):
                     return
                 with self._changed:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
+from fractions import Fraction
 from functools import partial
 from pathlib import Path
 
@@ -12,20 +13,20 @@ from .background import Worker
 from .drawing import Painter, Window
 from .video_writer import VideoWriter
 
-Render = Callable[[np.ndarray, Tracks, Sequence[str]], None]
+Render = Callable[[np.ndarray, Tracks, Sequence[str], Fraction], None]  # frame, tracks, labels, pixel aspect ratio
 
 
 @contextmanager
 def rendering(path: Path | None, window: Window | None, fps: float, threads: int, beside: bool) -> Iterator[Render]:
     """Give a function that draws a frame's tracks and passes it on; ``beside`` lets another thread do that."""
 
-    def render(image: np.ndarray, tracks: Tracks, labels: Sequence[str]) -> None:
+    def render(image: np.ndarray, tracks: Tracks, labels: Sequence[str], pixel_aspect: Fraction) -> None:
         if video or window:
             canvas = painter.draw(image, tracks, labels)
             if video:
-                video.write(canvas, tracks.time)
+                video.write(canvas, tracks.time, pixel_aspect)
             if window:
-                window.show(canvas)
+                window.show(canvas, float(pixel_aspect))
 
     with ExitStack() as stack:
         painter = Painter()

@@ -8,6 +8,10 @@ SCHEMES = ("rtsp", "rtsps", "http", "https", "rtmp", "rtmps", "srt", "udp", "tcp
 _URL = re.compile(r"([a-z][a-z0-9+]*)://(.*)", re.I | re.S)
 
 
+class UnverifiedUrl(str):
+    """A URL whose server is believed whatever its certificate."""
+
+
 def is_url(text: str) -> bool:
     return bool(_URL.match(text))
 
@@ -24,7 +28,7 @@ def url_name(url: str) -> str:
     rest = url.partition("://")[2]
     host = _host(rest)
     path = PurePosixPath(re.split(r"[?#]", rest)[0].partition("/")[2])
-    if host and re.fullmatch(r"[\w-]+\.(mp4|mov|mkv|webm|avi)", path.name, re.I):
+    if host and re.fullmatch(r"[\w-]+\.(mp4|mov|mkv|webm|avi|ts)", path.name, re.I):
         return path.stem
     return re.sub(r"[^\w.]+", "-", host).strip("-.") or "stream"
 

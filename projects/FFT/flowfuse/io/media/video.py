@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import errno
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from itertools import filterfalse, groupby
 from pathlib import Path
+from typing import Any
 
 import av
 import cv2
@@ -11,13 +15,17 @@ import numpy as np
 from av.video.reformatter import VideoReformatter
 
 from ...errors import InputError
+from .damage import Losses
+from .hls import HlsDownloader, is_secure_hls
 from .images import MAX_PIXELS, check_frame_size
+from .levels import Levels, follow_levels, to_8_bits
+from .tls import certificate_fault, tls_options
 from .urls import public_form
 
 NETWORK_TIMEOUT = 10.0  # seconds of silence after which a stream counts as dropped
 
 _UNTIMED_FORMATS = ("mjpeg", "mpjpeg", "image2", "_pipe")  # FFmpeg makes up 25 frames a second for these
-_RAW_FORMATS = ("h264", "hevc", "m4v", "mpegvideo")  # a frame rate at most
+_RAW_FORMATS = ("h264", "hevc", "m4v", "mpegvideo")  # these have no timestamps, only perhaps a frame rate
 
 
 class VideoReader:
@@ -26,31 +34,51 @@ class VideoReader:
     def __init__(self, location: Path | str, threads: int = 1) -> None:
         is_file = isinstance(location, Path)
         self.label = str(location) if is_file else public_form(str(location))
+        self._path = location if isinstance(location, Path) and location.is_file() else None
         options = {"max_pixels": str(MAX_PIXELS), "rtsp_flags": "prefer_tcp", "threads": "1"}
-        try:  # "file:" keeps a colon in a name from being read as a protocol
-            url, timeout = (f"file:{location}", None) if is_file else (str(location), NETWORK_TIMEOUT)
-            self._container = av.open(url, "r", options=options, timeout=timeout)
+        try:
+            if isinstance(location, Path):  # "file:" keeps a colon in a name from being read as a protocol
+                self._container = av.open(f"file:{location}", "r", options=options)
+            else:
+                options |= tls_options(location)
+                io_open: Any = HlsDownloader(location, NETWORK_TIMEOUT) if is_secure_hls(location) else None
+                self._container = av.open(str(location), "r", options=options, timeout=NETWORK_TIMEOUT, io_open=io_open)
         except av.FFmpegError as error:
-            cause = "no answer" if isinstance(error, av.error.ExitError) else str(error.strerror)
-            if isinstance(error, av.InvalidDataError) and self.label.lower().endswith((".mp4", ".mov")):
-                cause = "it has no index, as when a recording or a copy was cut short"
-            elif not is_file and self.label.endswith("..."):
-                cause += "; in a password, write / ? # and @ as %2F %3F %23 and %40"
-            raise InputError(f"{self.label}: {'not a readable video' if is_file else 'cannot open'}: {cause}") from None
+            failure = "not a readable video" if is_file else "cannot open"
+            raise InputError(f"{self.label}: {failure}: {self._explain(error, location)}") from None
         try:
             self._select_stream(threads)
         except InputError:
             self.close()
             raise
-        self.is_live = not is_file and not self._container.duration
+        # Some Motion JPEG cameras state a made-up Content-Length.
+        has_size = (self._container.size or 0) > 0 and self._format != "mpjpeg" and "hls" not in self._format
+        self.is_live = not (is_file or self._container.duration or has_size)
         self.comes_in_bursts = "hls" in self._format
         self._reformatter = VideoReformatter()
         self._turn: tuple[bool, bool, bool] | None = None
+        self._levels: Levels | None = None
+
+    def _explain(self, error: av.FFmpegError, location: Path | str) -> str:
+        if isinstance(error, av.error.ExitError):
+            return "no answer"
+        if isinstance(error, av.InvalidDataError) and self.label.lower().endswith((".mp4", ".mov")):
+            return "it has no index, as when a recording or a copy was cut short"
+        if isinstance(location, Path):
+            return str(error.strerror)
+        if isinstance(error, av.error.ProtocolNotFoundError):
+            return (
+                f"PyAV's FFmpeg was built without {location.partition(':')[0]}; relay the stream over udp or rtsp, "
+                "or build PyAV against an FFmpeg that has it"
+            )
+        if self.label.endswith("..."):
+            return f"{error.strerror}; in a password, write / ? # and @ as %2F %3F %23 and %40"
+        return (error.errno == errno.EIO and certificate_fault(location, NETWORK_TIMEOUT)) or str(error.strerror)
 
     def _select_stream(self, threads: int) -> None:
         self._format = self._container.format.name
         streams = [s for s in self._container.streams.video if not s.disposition & av.stream.Disposition.attached_pic]
-        if not streams or self._format == "tty":  # which draws any text file as a terminal would
+        if not streams or self._format == "tty":  # FFmpeg opens any text file as a terminal's video
             raise InputError(f"{self.label}: there is no video in it")
         self._stream, codec = streams[0], streams[0].codec_context
         if codec is None:
@@ -65,15 +93,28 @@ class VideoReader:
         self._is_stamped = not is_untimed and self._format not in _RAW_FORMATS
         self.fps = float(rate) if rate and not is_untimed else None
         self.length = self._stream.frames or None
+        aspect = self._stream.sample_aspect_ratio or Fraction(1)
+        self._stored_aspect = Fraction(aspect.numerator, aspect.denominator)
+
+    @property
+    def pixel_aspect(self) -> Fraction:
+        """A pixel's width over its height, in the frames that ``to_image`` has given."""
+        return 1 / self._stored_aspect if self._turn and self._turn[0] else self._stored_aspect
 
     def close(self) -> None:
         self._container.close()
 
     def frames(self) -> Iterator[tuple[av.VideoFrame, float | None]]:
-        """Each frame with its timestamp. After the last readable one, damage or a missing end is an error."""
-        last, count, lost, damaged, end, is_cut = None, 0, 0, 0, 0.0, False
+        """Each frame with its timestamp. After the last readable one, damage or a missing end is an error.
+
+        A neighbour stands in for each lost frame, so that the later ones keep their numbers.
+        """
+        losses = Losses(self._stream, self._path, self.fps, has_pts=self._is_stamped and self._format != "avi")
+        last, count, end, is_cut = None, 0, 0.0, False
+        lost: list[int] = []
         try:
             for packet in self._container.demux():
+                losses.add_packet(packet)
                 if (start := packet.dts if packet.pts is None else packet.pts) is not None:
                     end = max(end, float((start + (packet.duration or 0)) * packet.time_base))
                 is_cut = packet.is_corrupt if packet.size else is_cut
@@ -82,23 +123,33 @@ class VideoReader:
                 try:
                     decoded = self._stream.decode(packet)
                 except av.FFmpegError:
-                    lost += last is not None  # a recording may well start between two key frames
+                    losses.add_error()
                     continue
-                for frame in decoded:
-                    if last is not None and not self.is_live:  # so that later frames keep their numbers
-                        yield from [(last, None)] * lost
-                    last, count, damaged, lost = frame, count + lost + 1, damaged + lost, 0
+                for frame in filterfalse(losses.is_late, decoded):
+                    if (missing := losses.before(frame)) and not self.is_live:
+                        yield from [(last or frame, None)] * missing
+                        lost += range(count + 1, count + missing + 1)
+                        count += missing
+                    last, count = frame, count + 1
                     yield frame, self._timestamp(frame)
         except av.FFmpegError as error:
-            raise InputError(f"{self.label}: unreadable after frame {count}: {error.strerror}") from None
-        if last is None:
-            raise InputError(f"{self.label}: no frame could be decoded; it is damaged, or past {MAX_PIXELS:,} pixels")
-        if self._format == "mpegts" and (size := self._container.size or 0) > 0:
-            is_cut |= all(size % packet_size for packet_size in (188, 192, 204))  # it states no length
-        if is_cut or lost or last.is_corrupt or end < self._stated_end() - self._end_tolerance():
-            raise InputError(f"{self.label}: the video is cut short or damaged after frame {count}")
-        if damaged:
-            raise InputError(f"{self.label}: {damaged} frames are damaged, and the one before each stood in for it")
+            faults = [f"unreadable after frame {count}: {error.strerror}"]
+        else:
+            if last is None:
+                raise InputError(
+                    f"{self.label}: no frame could be decoded; it is damaged, or past {MAX_PIXELS:,} pixels"
+                )
+            if self._format == "mpegts" and (size := self._container.size or 0) > 0:
+                is_cut |= all(size % packet_size for packet_size in (188, 192, 204))  # it states no length
+            is_cut |= losses.at_end() or last.is_corrupt or end < self._stated_end() - self._end_tolerance()
+            faults = [f"the video is cut short or damaged after frame {count}"] * is_cut
+        if lost:
+            counted = ", counted by the frame rate" * losses.is_estimate
+            faults.append(f"{len(lost)} of {count} frames are damaged and repeat a neighbour{counted}: {_runs(lost)}")
+        if losses.is_start_unknown:
+            faults.append("its start is damaged, so frame 1 is the first readable one, and an unknown number are lost")
+        if faults:
+            raise InputError(f"{self.label}: {'; '.join(faults)}")
 
     def _timestamp(self, frame: av.VideoFrame) -> float | None:
         ticks = frame.dts if self._format == "avi" else frame.pts  # AVI stores only the order of decoding
@@ -112,15 +163,21 @@ class VideoReader:
         return ((self._container.duration or 0) + min(self._container.start_time or 0, 0)) / av.time_base
 
     def _end_tolerance(self) -> float:
-        """Edits and padding blur a stated length. MP4 can afford more, as its index marks a cut packet."""
+        """Seconds by which a whole video may end before its stated length. MP4's index reveals a cut anyway."""
         return max(2.5 / (self.fps or 30), 1.0 if self._format.startswith("mov") else 0.1)
 
     def to_image(self, frame: av.VideoFrame) -> np.ndarray:
         """A frame as BGR uint8, turned and mirrored as a player shows it."""
+        bits, is_grey = frame.format.components[0].bits, len(frame.format.components) == 1
+        is_deep = bits >= 16 or (is_grey and bits > 8)  # 10-bit and 12-bit colour is graded for a screen
+        pixels = "bgr24" if not is_deep else "gray16le" if is_grey else "rgb48le"
         try:
-            image: np.ndarray = self._reformatter.reformat(frame, format="bgr24", threads=1).to_ndarray()
+            image: np.ndarray = self._reformatter.reformat(frame, format=pixels, threads=1).to_ndarray()
         except av.FFmpegError as error:
             raise InputError(f"{self.label}: cannot convert {frame.format.name} frames: {error.strerror}") from None
+        if is_deep:
+            self._levels = follow_levels(self._levels, image)
+            image = cv2.cvtColor(to_8_bits(image, self._levels), cv2.COLOR_GRAY2BGR if is_grey else cv2.COLOR_RGB2BGR)
         if self._turn is None:
             matrix = frame.side_data.get("DISPLAYMATRIX")
             a, b, _, c, d = np.frombuffer(bytes(matrix), np.int32)[:5].tolist() if matrix else (1, 0, 0, 0, 1)
@@ -131,3 +188,11 @@ class VideoReader:
         if mirror or flip:
             image = cv2.flip(image, -1 if mirror and flip else int(mirror))
         return np.ascontiguousarray(image)
+
+
+def _runs(numbers: Sequence[int], most: int = 10) -> str:
+    """Rising numbers in short, as in: 3, 7-9."""
+    steps = groupby(enumerate(numbers), lambda pair: pair[1] - pair[0])
+    runs = [[number for _, number in run] for _, run in steps]
+    texts = [str(run[0]) if len(run) == 1 else f"{run[0]}-{run[-1]}" for run in runs[:most]]
+    return ", ".join(texts + ["..."] * (len(runs) > most))

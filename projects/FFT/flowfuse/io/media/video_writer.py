@@ -14,7 +14,7 @@ _BT601, _LIMITED_RANGE = 6, 1  # what OpenCV converts to; untagged, players take
 
 
 class VideoWriter:
-    """Writes frames at their own times, and at the first frame's size."""
+    """Writes frames at their own times, with the first frame's size and pixel aspect ratio."""
 
     def __init__(self, path: Path, fps: float, threads: int = 1) -> None:
         self._path, self._last_tick, self._interval = path, -1, max(1, round(_TICKS / fps))
@@ -33,12 +33,13 @@ class VideoWriter:
         codec.gop_size = max(1, min(round(2 * fps), 250))
         codec.thread_count, codec.thread_type = min(threads, 8), "SLICE"
 
-    def write(self, image: np.ndarray, time: float) -> None:
+    def write(self, image: np.ndarray, time: float, pixel_aspect: Fraction = Fraction(1)) -> None:
         codec = self._stream.codec_context
         if self._last_tick >= 0 and not self._can_mux:
             return  # frames that were already queued when the error was raised
         if self._last_tick < 0:
             codec.height, codec.width = (side + side % 2 for side in image.shape[:2])  # 4:2:0 needs even sides
+            codec.sample_aspect_ratio = pixel_aspect
         planes: np.ndarray = cv2.cvtColor(_fit(image, codec.width, codec.height), cv2.COLOR_BGR2YUV_I420)
         frame = av.VideoFrame.from_ndarray(planes, format="yuv420p")
         frame.pts = self._last_tick = max(round(time * _TICKS), self._last_tick + 1)
