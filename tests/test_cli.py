@@ -1,10 +1,13 @@
 """The command line's arguments, and runs over sequences."""
 
 import json
+import re
 import struct
 import sys
 import zlib
+from pathlib import Path
 
+import numpy as np
 import pytest
 from footage import (
     assert_tracked,
@@ -16,11 +19,13 @@ from footage import (
     read_video,
     start,
     track,
+    true_rows,
     write_detrac,
     write_images,
     write_kitti,
     write_rows,
     write_sequence,
+    write_video,
 )
 
 
@@ -49,6 +54,9 @@ def test_track_and_eval_load_no_torch(tmp_path):
         (["--fps", "fast"], "--fps"),
         (["--preset", "quick"], "quick"),
         (["--vidoe"], "--vidoe"),
+        (["--iou", "0.5"], "option --iou"),
+        (["-c", "0.5"], "option -c"),
+        (["--conf", "high"], "--conf"),
         (["--format", "xml"], "csv, jsonl"),
         (["--detections", "absent.txt"], "absent.txt"),
         (["--detections", "det/det.txt", "--detector", "builtin"], "not both"),
@@ -62,6 +70,57 @@ def test_track_and_eval_load_no_torch(tmp_path):
 def test_bad_arguments(tmp_path, args, cause):
     flowfuse("track", write_sequence(tmp_path / "seq", 2), "--out", tmp_path / "out", *args).assert_refused(cause)
     assert not (tmp_path / "out").exists()
+
+
+@pytest.mark.parametrize("line", ["track --iou 0.5 a.mp4", "--iou 0.5 track a.mp4", "eval --iou 0.5", "tune --iou=0.5"])
+def test_an_unknown_option_is_named_and_its_value_is_not(line):
+    finished = flowfuse(*line.split())
+    finished.assert_refused("unrecognised option --iou")
+    assert "0.5" not in finished.err
+
+
+def test_version():
+    stated = re.search(r'^version = "(.*)"', (Path(__file__).parents[1] / "pyproject.toml").read_text(), re.M)[1]
+    assert finish(start("--version"))[:2] == (0, f"flowfuse {stated}\n")
+
+
+@pytest.fixture
+def street(tmp_path, monkeypatch):
+    """In the working folder: a person who scores 0.95 and a car that scores 0.9."""
+    monkeypatch.chdir(tmp_path)
+    write_video(tmp_path / "clip.mp4", pictures(4))
+    rows = [(t, x, y, w, h, 1 - n / 20, ["person", "car"][n - 1]) for t, n, x, y, w, h in true_rows(4)]
+    write_rows(tmp_path / "det.csv", rows, header="frame,x,y,w,h,score,label\n")
+    return lambda line: flowfuse("track", "--preset", "flow", "--detections", "det.csv", *line.split())
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "--format csv --classes person clip.mp4",
+        "--classes person bus --format csv clip.mp4 FFT.THREADS 1",
+        "--classes person clip.mp4 --format csv jsonl",
+        "--classes person clip.mp4 --format csv --fps 10 FFT.THREADS 1",
+        "FFT.THREADS 1 --format csv --conf 0.92 clip.mp4",
+    ],
+)
+def test_options_may_come_before_the_source(tmp_path, street, line):
+    assert "found 1 object (person: 1)" in street(line).err
+    assert [row.split(",")[-1] for row in (tmp_path / "output/clip.csv").read_text().split()[1:]] == ["person"] * 4
+
+
+def test_the_summary_counts_objects_by_class(street):
+    for line in ("clip.mp4", "clip.mp4 --offline"):
+        summary = street(line).err
+        assert "tracked 4 frames and found 2 objects (person: 1, car: 1)" in summary
+        assert "built-in" not in summary
+    street("--format csv jsonl").assert_refused("SOURCE is missing")
+
+
+def test_the_summary_says_what_the_built_in_detector_knows(tmp_path):
+    summary = track(write_video(tmp_path / "clip.mp4", [np.zeros((64, 64, 3), np.uint8)]), tmp_path / "out").err
+    assert "found no objects" in summary
+    assert "knows only people" in summary
 
 
 def test_sources_that_are_not_there(tmp_path):

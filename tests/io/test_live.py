@@ -8,6 +8,7 @@ from contextlib import closing, suppress
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
+import av
 import cv2
 import numpy as np
 import pytest
@@ -127,11 +128,23 @@ def test_a_stream_that_stays_away_fails_and_no_run_replaces_another(camera, tmp_
     assert_no_password(finished, tmp_path)
 
 
-def test_a_file_over_http_is_tracked_whole(camera, tmp_path):
-    camera.file = write_video(tmp_path / "clip.mp4", movflags="faststart").read_bytes()
+@pytest.mark.parametrize(
+    ("name", "options"), [("clip.mp4", {"movflags": "faststart"}), ("clip.ts", {}), ("clip.mkv", {"live": "1"})]
+)
+def test_a_file_over_http_is_tracked_whole(camera, tmp_path, monkeypatch, name, options):
+    camera.file = write_video(tmp_path / name, **options).read_bytes()
     detections = write_rows(tmp_path / "det.txt", detection_rows())
-    assert track(camera.url.replace("video", "clip.mp4"), tmp_path / "out", "--detections", detections).status == 0
+    monkeypatch.setenv("CAMERA", camera.url.replace("video", name))
+    assert track("env:CAMERA", tmp_path / "out", "--detections", detections).status == 0
     assert_tracked(tmp_path / "out/clip.txt")
+
+
+def test_a_protocol_that_ffmpeg_lacks_is_named(tmp_path, monkeypatch):
+    def lack(*_, **__):
+        raise av.error.ProtocolNotFoundError(0, "Protocol not found")
+
+    monkeypatch.setattr(av, "open", lack)
+    track("srt://127.0.0.1:9000", tmp_path).assert_refused("built without srt")
 
 
 def test_errors_keep_the_password_too(camera, tmp_path):

@@ -2,16 +2,18 @@
 
 import argparse
 import json
-import math
+import os
 import sys
 from collections.abc import Sequence
 from dataclasses import replace
+from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any
 
 from ..errors import InputError, MissingPackageError
-from ..io.media.urls import public_form
+from ..io.media.urls import UnverifiedUrl, public_form
 from ..runtime.threads import thread_count
+from .arguments import Parser, frame_rate, names, path, split_settings
 from .blas_threads import blas_threads
 from .console import logging_to_stderr, report
 
@@ -22,11 +24,12 @@ SETTINGS_HELP = "KEY VALUE pairs at the end change single settings, as in: FFT.T
 def main(argv: Sequence[str] | None = None) -> int:
     argv = sys.argv[1:] if argv is None else list(argv)
     try:
-        args, rest = _parser().parse_known_args(argv)
-        unknown = [word for word in rest if word.startswith("--") or args.run is _evaluate]
-        if unknown:
-            raise InputError(f"unrecognised argument {unknown[0]}; see flowfuse {args.command} --help")
-        args.settings = rest
+        words, settings = split_settings(argv)
+        args, rest = _parser().parse_known_args(words)
+        if rest or (settings and args.run is _evaluate):
+            hint = "" if args.run is _evaluate else ": give one source, and settings as FFT.KEY VALUE"
+            raise InputError(f"unexpected {(rest or settings)[0]}{hint}; see flowfuse {args.command} --help")
+        args.settings = settings
         with logging_to_stderr():
             return args.run(args)
     except (InputError, MissingPackageError, OSError) as error:
@@ -39,13 +42,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
 
 
-class _Parser(argparse.ArgumentParser):
-    def error(self, message: str) -> NoReturn:
-        raise InputError(f"{message}; see {self.prog} --help")
-
-
 def _parser() -> argparse.ArgumentParser:
-    parser = _Parser(prog="flowfuse", description="Multiple object tracking by flowing and fusing.")
+    parser = Parser(prog="flowfuse", description="Multiple object tracking by flowing and fusing.")
+    parser.add_argument("--version", action="version", version=f"flowfuse {version('flowfuse')}")
     commands = parser.add_subparsers(dest="command", required=True, prog="flowfuse")
 
     def command(name: str, run: Any, summary: str, usage: str) -> argparse.ArgumentParser:
@@ -55,37 +54,39 @@ def _parser() -> argparse.ArgumentParser:
         if has_settings:
             sub.epilog = SETTINGS_HELP
             sub.add_argument("--preset", default="fast", metavar="NAME", help="fast (default), flow or paper")
-            sub.add_argument("--config-file", type=_path, metavar="FILE", help="YAML settings, applied over the preset")
+            sub.add_argument("--config-file", type=path, metavar="FILE", help="YAML settings, applied over the preset")
         return sub
 
     add = command("track", _track, "track the objects in footage", "SOURCE [options] [KEY VALUE ...]").add_argument
-    add("source", metavar="SOURCE", help="video, image folder, sequence, folder of sequences, camera number or URL")
-    add("--detections", type=_path, metavar="FILE", help="MOTChallenge text, CSV or COCO JSON; or a folder of them")
+    add("source", nargs="?", metavar="SOURCE", help="video, image folder, sequence or folder of them, camera or URL")
+    add("--detections", type=path, metavar="FILE", help="MOTChallenge text, CSV or COCO JSON; or a folder of them")
     add("--detector", metavar="NAME", help="builtin, or a Hugging Face detector such as facebook/detr-resnet-50")
     add("--classes", nargs="+", default=[], metavar="NAME", help="track only these, as in: person,car")
-    add("--fps", type=_frame_rate, metavar="N", help="frames a second, in place of what the source says")
-    add("--out", type=_path, default=Path("output"), metavar="DIR", help="where results go (default: output)")
+    add("--conf", type=float, metavar="SCORE", help="drop detections that the detector scores under this")
+    add("--fps", type=frame_rate, metavar="N", help="frames a second, in place of what the source says")
+    add("--out", type=path, default=Path("output"), metavar="DIR", help="where results go (default: output)")
     add("--format", nargs="+", default=[], metavar="NAME", help=f"also write any of: {', '.join(FORMATS)}")
     add("--video", action="store_true", help="also write a video with boxes, ids and trails")
     add("--show", action="store_true", help="show the tracks in a window; Q stops")
     add("--offline", action="store_true", help="use later frames too: link, interpolate and smooth")
     add("--reconnect", type=float, default=300, metavar="SECONDS", help="wait so long for a lost stream (default: 300)")
+    add("--insecure", action="store_true", help="accept any certificate, such as a camera's self-signed one")
 
     add = command("eval", _evaluate, "score results against ground truth", "GT RESULTS [options]").add_argument
-    add("gt", type=_path, metavar="GT", help="a sequence or a folder of them: MOTChallenge, KITTI or UA-DETRAC")
-    add("results", type=_path, metavar="RESULTS", help="a folder with <sequence>.txt for each, or one file")
+    add("gt", type=path, metavar="GT", help="a sequence or a folder of them: MOTChallenge, KITTI or UA-DETRAC")
+    add("results", type=path, metavar="RESULTS", help="a folder with <sequence>.txt for each, or one file")
     add("--class", dest="class_name", metavar="NAME", help="score only this class (default for KITTI: car)")
     add("--json", action="store_true", help="print JSON in place of a table")
-    add("--report", type=_path, metavar="FILE.html", help="also write a page with timelines and identity switches")
+    add("--report", type=path, metavar="FILE.html", help="also write a page with timelines and identity switches")
 
     add = command(
         "tune", _tune, "fit the settings to labelled footage", "SEQUENCES [options] [KEY VALUE ...]"
     ).add_argument
-    add("sequences", type=_path, metavar="SEQUENCES", help="a sequence with ground truth, or a folder of them")
+    add("sequences", type=path, metavar="SEQUENCES", help="a sequence with ground truth, or a folder of them")
     add("--trials", type=int, default=50, metavar="N", help="how many settings to try (default: 50)")
     add(
         "--out",
-        type=_path,
+        type=path,
         default=Path("tuned.yaml"),
         metavar="FILE",
         help="the config to write (default: tuned.yaml)",
@@ -93,49 +94,38 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _path(text: str) -> Path:
-    if "://" in text:
-        raise argparse.ArgumentTypeError("expected a path, not a URL")
-    return Path(text).expanduser()
-
-
-def _frame_rate(text: str) -> float:
-    """A number, with either decimal mark, or a ratio such as 30000/1001."""
-    numerator, _, denominator = text.replace(",", ".").partition("/")
-    try:
-        rate = float(numerator) / float(denominator or 1)
-    except (ValueError, ZeroDivisionError):
-        rate = math.nan
-    if not 0.001 <= rate <= 10_000:
-        raise argparse.ArgumentTypeError(f"expected a number from 0.001 to 10000, not {text}")
-    return rate
-
-
-def _take_names(words: list[str], settings: list[str]) -> tuple[str, ...]:
-    """Names separated by spaces or commas. Settings that the option swallowed go back to ``settings``."""
-    end = next((index for index, word in enumerate(words) if word.startswith("FFT.")), len(words))
-    settings += words[end:]
-    return tuple(name.strip() for word in words[:end] for name in word.split(",") if name.strip())
-
-
 def _load_config(args: argparse.Namespace) -> Any:
-    from ..config import get_config, merge_file, merge_options
+    from ..config import load_config
 
-    cfg = get_config(args.preset)
-    if args.config_file:
-        merge_file(cfg, args.config_file)
-    if args.settings and not args.settings[0].startswith("FFT."):
-        raise InputError(f"unexpected {args.settings[0]}: give one source, and settings as FFT.KEY VALUE")
-    merge_options(cfg, args.settings)
-    return cfg
+    return load_config(args.preset, args.config_file, args.settings)
+
+
+def _source(args: argparse.Namespace) -> str:
+    """SOURCE, taken back from the end of ``--format`` or ``--classes`` if that list has swallowed it."""
+    if args.source is not None:
+        text = args.source
+    elif len(args.format) > 1 and not set(names(args.format[-1:])) <= {"mot", *FORMATS}:
+        text = args.format.pop()
+    elif len(args.classes) > 1:
+        text = args.classes.pop()
+    else:
+        raise InputError("SOURCE is missing; see flowfuse track --help")
+    if not text.startswith("env:"):
+        return text
+    if not (value := os.environ.get(text[4:])):
+        raise InputError(f"{text}: that environment variable is not set")
+    return value
 
 
 def _track(args: argparse.Namespace) -> int:
-    classes, formats = _take_names(args.classes, args.settings), _take_names(args.format, args.settings)
+    text = _source(args)
+    classes, formats = names(args.classes), names(args.format)
     if unknown := set(formats) - {"mot", *FORMATS}:
         raise InputError(f"--format {min(unknown)}: choose from {', '.join(FORMATS)}")
     if args.detections and args.detector:
         raise InputError("give --detections or --detector, not both")
+    if args.conf is not None:
+        args.settings += ["FFT.DETECTOR.MIN_SCORE", str(args.conf)]
     cfg = _load_config(args)
     cfg.FFT.OFFLINE.ENABLED |= args.offline
 
@@ -144,9 +134,11 @@ def _track(args: argparse.Namespace) -> int:
         from .batch import track_sources
         from .pipeline import Options
 
-        sources = find_sources(args.source, args.detections, args.fps)
+        sources = find_sources(text, args.detections, args.fps)
         if args.detector:
             sources = [replace(source, detections=None) for source in sources]
+        if args.insecure and isinstance(url := sources[0].location, str):
+            sources = [replace(sources[0], location=UnverifiedUrl(url))]
         return track_sources(
             sources, Options(cfg, args.out, formats, args.video, args.show, args.detector, classes, args.reconnect)
         )

@@ -1,0 +1,59 @@
+"""Reading the command line's words, where argparse alone would misread them."""
+
+import argparse
+import math
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any, NoReturn
+
+from ..errors import InputError
+
+
+class Parser(argparse.ArgumentParser):
+    """Raises ``InputError``, and names an unknown option before its value can be taken for something else."""
+
+    def parse_known_args(self, args: Any = None, namespace: Any = None) -> Any:
+        for word in args:
+            if word == "--" or (self._subparsers and not word.startswith("-")):  # the rest is the subcommand's
+                break
+            name = word.partition("=")[0]
+            if re.match(r"--|-[a-zA-Z]", name) and name not in self._option_string_actions:
+                self.error(f"unrecognised option {name}")
+        return super().parse_known_args(args, namespace)
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}; see {self.prog} --help")
+
+
+def split_settings(argv: Sequence[str]) -> tuple[list[str], list[str]]:
+    """The other words, and the ``FFT.KEY VALUE`` pairs, wherever they stand."""
+    words: list[str] = []
+    settings: list[str] = []
+    for word in argv:
+        is_key = re.fullmatch(r"FFT(\.[A-Z][A-Z_0-9]*)+", word) and not Path(word).exists()
+        (settings if is_key or len(settings) % 2 else words).append(word)
+    return words, settings
+
+
+def names(words: Sequence[str]) -> tuple[str, ...]:
+    """Names separated by spaces or commas."""
+    return tuple(name.strip() for word in words for name in word.split(",") if name.strip())
+
+
+def path(text: str) -> Path:
+    if "://" in text:
+        raise argparse.ArgumentTypeError("expected a path, not a URL")
+    return Path(text).expanduser()
+
+
+def frame_rate(text: str) -> float:
+    """A number, with either decimal mark, or a ratio such as 30000/1001."""
+    numerator, _, denominator = text.replace(",", ".").partition("/")
+    try:
+        rate = float(numerator) / float(denominator or 1)
+    except (ValueError, ZeroDivisionError):
+        rate = math.nan
+    if not 0.001 <= rate <= 10_000:
+        raise argparse.ArgumentTypeError(f"expected a number from 0.001 to 10000, not {text}")
+    return rate
