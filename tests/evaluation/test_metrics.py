@@ -174,7 +174,6 @@ def test_own_classes_are_not_distractors(gt, tmp_path):
     ("row", "cause"),
     [
         ((3, 1, 5, 5, 5, 5), "in this frame twice"),
-        ((0, 1, 5, 5, 5, 5), "count from 1"),
         ((13, 1, 5, 5, 5, 5), "only 12 frames"),
         ((3, -1, 5, 5, 5, 5), "detections, not tracks"),
         ((3, 9, "nan", 5, 5, 5), "not finite"),
@@ -183,6 +182,28 @@ def test_own_classes_are_not_distractors(gt, tmp_path):
 def test_results_that_cannot_be_scored(gt, tmp_path, row, cause):
     write_rows(tmp_path / "b.txt", [*true_rows(), row])
     flowfuse("eval", gt, tmp_path).assert_refused("b.txt, line 25", cause)
+
+
+@pytest.mark.parametrize(("header", "skipped"), [("", 0), ("frame_index,id,x,y,w,h\n", 1)])
+def test_results_that_count_frames_from_zero(gt, tmp_path, header, skipped):
+    write_rows(tmp_path / "b.txt", [(t - 1, *rest) for t, *rest in true_rows()[2 * skipped :]], header=header)
+    figures = evaluate(gt, tmp_path)
+    assert (errors(figures), figures["b"]["MOTP"]) == ((0, 2 * skipped, 0), 100)
+
+
+def test_cvat_counts_corners_from_zero(gt, tmp_path):
+    write_rows(gt / "a/gt/gt.txt", [(t, n, x - 1, y - 1, w, h, 1, 1, 1.0) for t, n, x, y, w, h in true_rows()])
+    (gt / "a/gt/labels.txt").write_text("car")
+    assert evaluate(gt, tmp_path)["a"]["MOTP"] == 100
+    assert evaluate(gt / "b", gt / "a/gt/gt.txt")["b"]["MOTP"] == 100
+
+
+def test_normalised_results_need_the_sequences_size(gt, tmp_path):
+    rows = [(t, n, (x - 1) / WIDTH, (y - 1) / HEIGHT, w / WIDTH, h / HEIGHT) for t, n, x, y, w, h in true_rows()]
+    write_rows(tmp_path / "b.txt", rows, header="frame,id,left,top,width,height\n")
+    flowfuse("eval", gt, tmp_path).assert_refused("b.txt", "size is unknown")
+    (gt / "b/seqinfo.ini").write_text(f"[Sequence]\nimWidth={WIDTH}\nimHeight={HEIGHT}\n")
+    assert evaluate(gt, tmp_path)["b"]["MOTP"] == pytest.approx(100)
 
 
 def test_memory_grows_with_the_boxes_and_not_with_the_square_of_the_ids(tmp_path):

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from ..errors import InputError
+from ..io.formats.numbering import Clip, counted_from_one
 from ..io.formats.reading import find_boxes, read_boxes
 from ..io.rows import BoxRows, GroundTruth
 from ..io.sequences import Sequence, find_sequences
@@ -95,7 +96,11 @@ def _find_results(results: Path, sequence: Sequence) -> Path | None:
 
 
 def _read_results(path: Path, sequence: Sequence) -> BoxRows:
-    rows = read_boxes(path).check_tracks()
+    clip = Clip(sequence.name, length=sequence.length)
+    rows = read_boxes(path, clip)
+    if sequence.length or not rows.frames.all():  # with no length to check it against, a column's name is too little
+        rows, _ = counted_from_one(rows, clip)
+    rows = (rows.in_pixels(sequence.size) if sequence.size else rows).check_tracks()
     if sequence.length is not None:
         rows.reject(rows.frames > sequence.length, f"{sequence.name} has only {sequence.length} frames")
     return rows

@@ -15,6 +15,7 @@ from ..structures import MAX_DETECTIONS, Tracks
 
 MAX_FRAME_NUMBER = 100_000_000
 MAX_COORDINATE = 1e9
+NORMALISED = (1.0, 1.0)  # the image size of boxes that are given as shares of the image
 
 
 @dataclass(frozen=True)
@@ -27,8 +28,11 @@ class BoxRows:
     scores: np.ndarray
     classes: np.ndarray | None = None
     class_names: Mapping[int, str] = field(default_factory=dict)
-    from_sizes: bool = False  # the file gave widths and heights
-    unit: str = "line"
+    from_sizes: bool = False  # the file gave widths and heights, not far corners
+    unit: str = "line"  # what ``lines`` counts
+    image_size: tuple[float, float] | None = None  # the width and height that the boxes were made for, if stated
+    counts_from: int | None = None  # the first frame's number, where the format or a column's name suggests one
+    frames_are_certain: bool = False  # known to count from 1, as when they came from the images' names
 
     def __len__(self) -> int:
         return len(self.frames)
@@ -84,26 +88,44 @@ class BoxRows:
         if classes is not None:
             self.reject((classes != np.round(classes)) | (abs(classes) >= 2**31), "the class is not a whole number")
             classes = classes.astype(np.int64)
-        self.check_coordinates()
+        if any("\ufffd" in name for name in self.class_names.values()):
+            raise InputError(f"{self.path}: a class name is not UTF-8 text; save the file as UTF-8")
+        if self.image_size != NORMALISED:
+            self.check_coordinates()
         return replace(self, frames=self.frames.astype(np.int64), classes=classes)
 
-    def check_coordinates(self, image_size: tuple[int, int] | None = None) -> None:
+    def in_pixels(self, size: tuple[int, ...]) -> BoxRows:
+        """These rows on frames of this width and height, if the file states another size."""
+        if self.image_size is None:
+            return self
+        across, down = np.divide(size, self.image_size)
+        if self.image_size != NORMALISED and abs(across / down - 1) > 0.02:
+            raise InputError(
+                "{}: made for {:g}x{:g} images, but the frames are {}x{}; ".format(self.path, *self.image_size, *size)
+                + "were they stretched, padded, cropped or turned? Convert the boxes to the frames' pixels"
+            )
+        return replace(self, boxes=self.boxes * (across, down, across, down), image_size=None)
+
+    def check_coordinates(self, frame_size: tuple[int, int] | None = None) -> None:
         """Refuse boxes that are not in pixels, or that have corners where sizes belong."""
         boxes = self.boxes[np.isfinite(self.boxes).all(axis=1)]
         boxes = boxes[(sizes(boxes) != 0).all(axis=1)]
         if not len(boxes):
             return
         corner, size = boxes[:, :2], sizes(boxes)
-        if (abs(corner) <= 1.5).all() and (abs(size) <= 1.5).all():
-            raise InputError(f"{self.path}: the coordinates look normalised to 0..1; multiply them by the image's size")
+        if is_normalised(np.hstack([corner, size])):
+            raise InputError(
+                f"{self.path}: the coordinates look normalised to 0..1; multiply them by the image's size, "
+                "or name the columns of a table x1,y1,x2,y2 or left,top,width,height or cx,cy,w,h"
+            )
+        if (size <= 1).all(axis=0).any():
+            raise InputError(f"{self.path}: no box is more than a pixel across; are the columns in another order?")
         if not self.from_sizes or (size < corner).any():
             return
-        # A far corner follows the near one as a box moves, and lies in the image. A size does neither.
-        follows = len(boxes) > 2 and (size - corner).var(axis=0).sum() < 0.5 * size.var(axis=0).sum() - 1
-        overflows = False
-        if image_size and (size <= 1.05 * np.array(image_size[::-1])).all():
-            overflows = (boxes[:, 2:] - image_size[::-1] > 0.25 * size).any(axis=1).mean() > 0.5
-        if follows or overflows:
+        overflows = False  # read as sizes, far corners mostly take the box out of the frame
+        if frame_size and (size <= 1.05 * np.array(frame_size)).all():
+            overflows = (boxes[:, 2:] - frame_size > 0.25 * size).any(axis=1).mean() > 0.5
+        if overflows or look_like_corners(corner, size):
             raise InputError(
                 f"{self.path}: the widths and heights look like right and bottom corners; "
                 "convert them, or name the columns in a header such as frame,id,x1,y1,x2,y2,score"
@@ -111,6 +133,8 @@ class BoxRows:
 
     def check_tracks(self) -> BoxRows:
         """Refuse what can't be scored as tracks."""
+        if self.image_size == NORMALISED:
+            raise InputError(f"{self.path}: the coordinates are normalised to 0..1, and the image's size is unknown")
         self.reject(self.frames == 0, "frames count from 1; add 1 to a file that counts from 0")
         self.reject(~np.isfinite(self.boxes).all(axis=1), "the box is not finite")
         self.reject(~np.isfinite(self.ids) | (self.ids != np.round(self.ids)), "the id is not a whole number")
@@ -134,6 +158,16 @@ def number_names(names: Sequence[str]) -> tuple[np.ndarray, dict[int, str]]:
     return np.array([numbers[name] for name in names], np.int64), dict(enumerate(numbers))
 
 
+def is_normalised(coordinates: np.ndarray) -> bool:
+    """Whether these are shares of the image, of which a box may overrun the edge."""
+    return not (np.isfinite(coordinates) & (abs(coordinates) > 1.5)).any()
+
+
+def look_like_corners(top_left: np.ndarray, others: np.ndarray) -> bool:
+    """Whether ``others`` follow the top left corner as boxes move. A far corner does, and a size doesn't."""
+    return len(others) > 2 and (others - top_left).var(axis=0).sum() < 0.5 * others.var(axis=0).sum() - 1
+
+
 def corners(left_top_size: np.ndarray) -> np.ndarray:
     with np.errstate(invalid="ignore", over="ignore"):
         return np.hstack([left_top_size[:, :2], left_top_size[:, :2] + left_top_size[:, 2:]])
@@ -141,7 +175,7 @@ def corners(left_top_size: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class GroundTruth:
-    """A sequence's labels, and its benchmark's verdict on each."""
+    """A sequence's labels, and which of them its benchmark scores."""
 
     rows: BoxRows  # always with classes and their names
     considered: np.ndarray  # the rows that a tracker is asked to find

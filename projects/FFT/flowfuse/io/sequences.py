@@ -29,6 +29,7 @@ class Sequence:
     detections: Path | None
     fps: float | None
     length: int | None = None
+    size: tuple[int, int] | None = None  # width, height
 
     def list_images(self) -> list[Path]:
         """The frames in order. A missing one is an error, since it would shift every later frame's boxes."""
@@ -73,12 +74,12 @@ def _find_mot(path: Path) -> Iterator[Sequence]:
     if path.name == "gt.txt" and path.parent.name == "gt":
         path = Path(os.path.abspath(path)).parent.parent
     for folder in [path] if is_sequence(path) else filter(is_sequence, path.glob("[!.]*")):
-        images, fps, length = _read_seqinfo(folder / "seqinfo.ini")
+        images, fps, length, size = _read_seqinfo(folder / "seqinfo.ini")
         truth, detections = folder / "gt" / "gt.txt", folder / "det" / "det.txt"
-        yield Sequence(folder.name, "MOTChallenge", folder, folder / images, truth, detections, fps, length)
+        yield Sequence(folder.name, "MOTChallenge", folder, folder / images, truth, detections, fps, length, size)
 
 
-def _read_seqinfo(path: Path) -> tuple[str, float | None, int | None]:
+def _read_seqinfo(path: Path) -> tuple[str, float | None, int | None, tuple[int, int] | None]:
     parser = configparser.ConfigParser(interpolation=None, inline_comment_prefixes=(";", "#"))
     lines = [line.strip() for _, line in read_lines(path)] if path.exists() else []
     try:
@@ -86,11 +87,12 @@ def _read_seqinfo(path: Path) -> tuple[str, float | None, int | None]:
         info = {key: value.strip('"') for section in parser.values() for key, value in section.items() if value}
         fps = float(info["framerate"].replace(",", ".")) if "framerate" in info else None
         length = int(info["seqlength"]) if "seqlength" in info else None
+        size = int(info.get("imwidth", 0)), int(info.get("imheight", 0))
     except (configparser.Error, ValueError) as error:
         raise InputError(f"{path}: {' '.join(str(error).split())[:200]}") from None
     if fps is not None and not 0 < fps < math.inf:
         raise InputError(f"{path}: frameRate must be above 0")
-    return info.get("imdir", "img1"), fps, length
+    return info.get("imdir", "img1"), fps, length, size if min(size) > 0 else None
 
 
 def _find_kitti(path: Path) -> Iterator[Sequence]:

@@ -7,8 +7,9 @@ import logging
 import threading
 from collections.abc import Generator
 from collections.abc import Sequence as Names
-from contextlib import closing
+from contextlib import closing, suppress
 from dataclasses import dataclass, replace
+from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
@@ -16,7 +17,9 @@ import numpy as np
 
 from ..errors import InputError
 from ..structures import Detections
+from .formats import yolo
 from .formats.detections import DetectionFile
+from .formats.numbering import Clip
 from .formats.reading import find_boxes
 from .media import urls
 from .media.images import list_images, read_image
@@ -84,7 +87,10 @@ def _find_detections(given: Path, source: Source, source_count: int) -> Path:
         detrac_style = sorted(given.glob(f"{glob.escape(source.name)}_Det_*.txt"))
         if found := find_boxes(given, source.name) or (detrac_style[0] if len(detrac_style) == 1 else None):
             return found
-        raise InputError(f"{given}: no detections for {source.name} (expected {source.name}.txt)")
+        own = [given / source.name, *[given] * (source_count == 1)]
+        if labels := next(filter(yolo.is_label_folder, [*own, *(folder / "labels" for folder in own)]), None):
+            return labels
+        raise InputError(f"{given}: no detections for {source.name} (expected {source.name}.txt, or YOLO labels)")
     if source_count == 1 and given.exists():
         return given
     if source.sequence and not given.is_absolute() and (source.sequence.folder / given).exists():
@@ -105,12 +111,13 @@ class Footage:
         self._images: list[Path] = []
         if isinstance(source.location, Path) and (source.sequence or source.location.is_dir()):
             self._images = source.sequence.list_images() if source.sequence else list_images(source.location)
-        self.detections = DetectionFile(source.detections, self._images, classes) if source.detections else None
         self._reader = None if self._images else self._connect()
         self.is_live = bool(self._reader and self._reader.is_live)
         self.length = self._reader.length if self._reader else len(self._images)  # a video's is an estimate
-        if self.detections and self.is_live:
+        if source.detections and self.is_live:
             raise InputError(f"{source.detections}: a live source drops frames, so it can't take a file of detections")
+        clip = Clip(source.name, self._images, self.length)
+        self.detections = DetectionFile(source.detections, clip, classes) if source.detections else None
         if self.detections and self._images:
             self.detections.check_length(len(self._images))
         stated = self._reader or source.sequence
@@ -124,12 +131,24 @@ class Footage:
         return Camera(location) if isinstance(location, int) else VideoReader(location, self._threads)
 
     def __iter__(self) -> Generator[Frame, None, None]:
+        if self.detections and self.detections.possible_shift and len(self.detections.rows):
+            self._align(self.detections)
         number = 0
         with closing(self._read()) as pictures:
             for number, (image, time) in enumerate(pictures, 1):
                 yield Frame(image, time, self.detections.at(number, image.shape[:2]) if self.detections else None)
         if self.detections:
             self.detections.check_length(number)
+
+    def _align(self, detections: DetectionFile) -> None:
+        """Show the detections a preview of their first frames. A pipe can't be read twice, so it gives none."""
+        skipped = max(int(detections.rows.frames.min()) - 2, 0)
+        with suppress(InputError):  # damaged footage is reported when the tracking reaches it
+            if self._images:
+                detections.align(map(read_image, self._images[skipped:]), skipped + 1)
+            elif not isinstance(self.source.location, Path) or self.source.location.is_file():
+                with closing(iter(Footage(replace(self.source, detections=None, fps=self.fps)))) as preview:
+                    detections.align((frame.image for frame in islice(preview, skipped, None)), skipped + 1)
 
     def _read(self) -> Generator[tuple[np.ndarray, float], None, None]:
         timeline = Timeline(self.fps, use_stamps=not self.source.fps)

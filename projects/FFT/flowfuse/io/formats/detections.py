@@ -1,7 +1,7 @@
 """A file of detections, served frame by frame and checked against the footage."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,23 +10,29 @@ import numpy as np
 from ...boxes import sizes
 from ...errors import InputError
 from ...structures import Detections, group_rows
+from .alignment import fits_better_shifted
 from .kitti import UNKNOWN_TYPE
+from .numbering import UNKNOWN_CLIP, Clip, counted_from_one
 from .reading import read_boxes
 
 logger = logging.getLogger(__name__)
 
+# A box may overrun the frame, but a detector puts none wholly outside it.
+MAX_OUTSIDE_SHARE, MAX_OUTSIDE = 0.02, 2
+
 
 class DetectionFile:
-    def __init__(self, path: Path, images: Sequence[Path] = (), classes: Sequence[str] = ()) -> None:
-        rows = read_boxes(path, images)
+    def __init__(self, path: Path, clip: Clip = UNKNOWN_CLIP, classes: Sequence[str] = ()) -> None:
+        rows = read_boxes(path, clip)
         finite = np.isfinite(rows.boxes).all(axis=1) & np.isfinite(rows.scores)
         if not finite.all():
             logger.warning("%s: %d rows hold NaN or infinity, and are left out", path, (~finite).sum())
         rows = rows[finite]
         rows.reject((sizes(rows.boxes) < 0).any(axis=1), "the box has a negative size")
-        if (rows.frames == 0).any():
+        as_written = rows.frames
+        rows, self.possible_shift = counted_from_one(rows, clip)  # in frames; ``align`` decides on it
+        if (rows.frames > as_written).any():
             logger.warning("%s counts frames from 0, so its frame 0 is frame 1 of the results", path)
-            rows = replace(rows, frames=rows.frames + 1)
         if classes:
             if rows.classes is None and len(rows):
                 raise InputError(f"{path}: --classes needs a class column, named in a header")
@@ -35,7 +41,7 @@ class DetectionFile:
             if absent := [name for name in classes if not rows.of_class(name).any()]:
                 logger.warning("%s has no box of class %s", path, ", ".join(absent))
             rows = rows[rows.of_class(*classes)]
-        # Category 1 is a person in COCO and anything in a user's own data, so alone it is as good as no class.
+        # Category 1 is a person in COCO but may be anything in a user's own data. Alone, it is tracked as no class.
         self.sole_class = None
         if path.suffix.lower() == ".json" and not rows.class_names and len(rows) and rows.of_class("1").all():
             self.sole_class, rows = 1, replace(rows, classes=None)
@@ -43,19 +49,30 @@ class DetectionFile:
         self.class_names = rows.class_names or unnamed
         self.rows = rows[np.lexsort((*rows.boxes.T, -rows.scores))]  # so that the file's order doesn't matter
         self._by_frame = group_rows(self.rows.frames)
-        self._served = self._outside = 0
+        self._frame_size = (0, 0)
+
+    def align(self, images: Iterable[np.ndarray], first: int) -> None:
+        """Let the frames from number ``first`` on decide whether the file counts from 0 or from 1."""
+        shift, self.possible_shift = self.possible_shift, 0
+        if fits_better_shifted(self.rows, shift, images, first):
+            logger.warning("%s counts frames from %d, as the footage shows", self.rows.path, shift < 0)
+            self.rows = replace(self.rows, frames=self.rows.frames + shift)
+            self._by_frame = group_rows(self.rows.frames)
 
     def at(self, frame: int, image_size: tuple[int, int]) -> Detections:
-        rows, index = self.rows, self._by_frame.get(frame, np.empty(0, int))
-        if frame == 1:
-            rows.check_coordinates(image_size)
-        self._served += len(index)
-        self._outside += int((rows.boxes[index, :2] >= image_size[::-1]).any(axis=1).sum())
-        if self._served >= min(100, len(rows)) and self._outside > self._served / 2:
-            height, width = image_size
-            raise InputError(f"{rows.path}: most boxes lie outside the {width}x{height} frame; made for another size?")
+        rows, index, size = self.rows, self._by_frame.get(frame, np.empty(0, int)), image_size[::-1]
+        if size != self._frame_size:
+            scaled, self._frame_size = rows.in_pixels(size), size
+            scaled.check_coordinates(size)
+            self._boxes, self._outside = scaled.boxes, (scaled.boxes[:, :2] >= size).any(axis=1)
+        # Only a frame that has such a box is refused, since the others may be for later frames of another size.
+        if self._outside[index].any() and self._outside.sum() > max(MAX_OUTSIDE, MAX_OUTSIDE_SHARE * len(rows)):
+            raise InputError(
+                f"{rows.path}: {self._outside.sum()} of {len(rows)} boxes lie outside the {size[0]}x{size[1]} frame; "
+                "made for another size?"
+            )
         classes = None if rows.classes is None else rows.classes[index]
-        return Detections(rows.boxes[index], rows.scores[index], classes, rows.class_names or None)
+        return Detections(self._boxes[index], rows.scores[index], classes, rows.class_names or None)
 
     def check_length(self, length: int) -> None:
         last = self.rows.frames.max(initial=0)

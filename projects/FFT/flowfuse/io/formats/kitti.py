@@ -34,7 +34,8 @@ def parse_boxes(table: Table) -> BoxRows:
     boxes = np.column_stack([table.numbers(column) for column in _BOX])
     scores = table.numbers(_SCORE) if table.values.shape[1] > _SCORE else np.ones(len(table))
     typed = (None, {}) if set(types) == {UNKNOWN_TYPE} else (classes, names)
-    return BoxRows(table.path, table.lines, table.numbers(0) + 1, table.numbers(1), boxes, scores, *typed).checked()
+    rows = BoxRows(table.path, table.lines, table.numbers(0) + 1, table.numbers(1), boxes, scores, *typed)
+    return replace(rows, frames_are_certain=True).checked()
 
 
 def read_ground_truth(path: Path) -> GroundTruth:
@@ -51,7 +52,7 @@ def read_ground_truth(path: Path) -> GroundTruth:
 
 
 def format_tracks(frame: int, tracks: Tracks, labels: Sequence[str]) -> str:
-    """One frame's lines of a results file, with the benchmark's stand-ins for what only 3D trackers know."""
+    """One frame's lines of a results file, with the benchmark's stand-ins for the 3D columns."""
     lines = []
     for id_, box, score, label in zip(tracks.ids, tracks.boxes.tolist(), tracks.scores, labels, strict=True):
         kind = "_".join(("pedestrian" if label.lower() == "person" else label).split()).capitalize()

@@ -1,24 +1,26 @@
 """One reader for every format that detections and results come in."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from ..rows import BoxRows
-from . import json_boxes, kitti, mot
+from . import json_boxes, kitti, mot, yolo
+from .numbering import UNKNOWN_CLIP, Clip
 from .table import read_table
 
 SUFFIXES = (".txt", ".csv", ".json", ".jsonl", ".tsv")
 
 
-def read_boxes(path: Path, images: Sequence[Path] = ()) -> BoxRows:
-    """Read a file of boxes. Given the source's ``images``, the file may name them in place of frame numbers."""
+def read_boxes(path: Path, clip: Clip = UNKNOWN_CLIP) -> BoxRows:
+    """Read a file of boxes, or a folder of YOLO labels. ``clip`` turns image names into frame numbers."""
+    if path.is_dir():
+        return yolo.read_labels(path, clip)
     if path.suffix.lower() == ".json":
-        return json_boxes.read_coco(path, images)
+        return json_boxes.read_coco(path, clip)
     if path.suffix.lower() == ".jsonl":
         return json_boxes.read_json_lines(path)
     table = read_table(path)
     if not kitti.is_kitti(table):
-        return mot.parse_boxes(table, images)
+        return mot.parse_boxes(table, clip)
     rows = kitti.parse_boxes(table)
     return rows[~rows.of_class("dontcare")]
 

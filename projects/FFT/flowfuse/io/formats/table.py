@@ -116,11 +116,13 @@ class _Notation:
 
     def __init__(self, path: Path) -> None:
         self.path = path
-        self.marks: dict[str, int] = {}  # the first line that shows each to be a decimal mark
-        self.doubtful: tuple[int, str] | None = None
+        self.marks: dict[str, int] = {}  # the first line in which . or , is clearly a decimal mark
+        self.doubtful: tuple[int, str] | None = None  # the first line and cell like 1,234
 
     def parse(self, cell: str, line: int) -> float | None:
         cell = cell.strip().replace("\u2212", "-")
+        if _is_percentage(cell):
+            return float(cell.rstrip("%").replace(",", ".")) / 100
         grouped = _GROUPED.fullmatch(cell)
         if not _NUMBER.fullmatch(cell):
             if not grouped:
@@ -154,7 +156,11 @@ def _split(line: str, separator: str | None) -> list[str]:
 
 
 def _count_numbers(cells: list[str]) -> int:
-    return sum(bool(_NUMBER.fullmatch(cell.strip())) for cell in cells)
+    return sum(bool(_NUMBER.fullmatch(cell.strip())) or _is_percentage(cell.strip()) for cell in cells)
+
+
+def _is_percentage(cell: str) -> bool:
+    return cell.endswith("%") and bool(_NUMBER.fullmatch(cell[:-1].rstrip()))
 
 
 def _is_data(cells: list[str]) -> bool:
