@@ -1,6 +1,7 @@
 """Small worlds whose right tracks are known, with a mover and a refiner that simply know them."""
 
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -9,7 +10,9 @@ import numpy as np
 from flowfuse import Detections, boxes, get_config
 from flowfuse.config import merge_file, merge_options
 from flowfuse.runtime.appearance import describe
-from flowfuse.tracking.tracker import Tracker
+from flowfuse.tracking.online import OnlineTracker
+from flowfuse.tracking.paper import PaperTracker
+from flowfuse.tracking.protocols import Cues
 
 ROOT = Path(__file__).resolve().parents[1]
 CONFIGS = ROOT / "projects" / "FFT" / "configs"
@@ -91,12 +94,14 @@ class World:
 
     def track(self, cfg, length, detections=None, fps=10):
         """Each frame's Tracks. `detections` maps a frame to its rows, where they aren't the truth."""
-        self.tracker = tracker = Tracker(cfg.FFT, fps, self, lambda asked: describe(self.picture(self.frame), asked))
+        self.tracker = tracker = PaperTracker(cfg.FFT, fps) if cfg.FFT.TRACKER == "paper" else OnlineTracker(cfg.FFT)
         refiner, history = None if cfg.FFT.FUSE.RULE == "none" else self, []
         for self.frame in range(length):
             supplied = Detections.convert((detections or {}).get(self.frame, self.detections(self.frame)))
-            tracker.step(tracker.refinement.of_detections(supplied, SIZE, refiner), 1 / fps, SIZE, refiner)
-            history.append(tracker.report(SIZE, self.frame / fps, 0))
+            appearance = partial(describe, self.picture(self.frame))
+            history.append(
+                tracker.update(supplied, Cues(self.frame / fps, 1 / fps, SIZE, 0, self, refiner, appearance))
+            )
         return history
 
     def ids(self, history, walker):

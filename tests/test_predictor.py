@@ -172,13 +172,15 @@ def test_any_numbers_give_well_formed_tracks(name):
     predictor = make(name)
     numbers = st.one_of(st.floats(-50, 400), st.floats(0, 1), st.floats(width=32))
     frames = st.tuples(
-        arrays(float, st.tuples(st.integers(0, 8), st.just(5)), elements=numbers), st.sampled_from([0, 0.03, 1, 1e4])
+        arrays(float, st.tuples(st.integers(0, 8), st.just(5)), elements=numbers), st.sampled_from([1e-9, 0.03, 1, 1e4])
     )
 
     @settings(max_examples=25, derandomize=True, deadline=None, database=None)
     @given(st.lists(frames, max_size=6))
     def check(stream):
         predictor.reset()
+        for time in (-0.2, -0.1):
+            predictor(WORLD.picture(0), WORLD.detections(0).repeat(30, axis=0), timestamp=time)
         for frame, (rows, time) in enumerate(
             zip((r for r, _ in stream), np.cumsum([s for _, s in stream]), strict=True)
         ):
@@ -244,6 +246,34 @@ def test_bad_input_is_refused_and_changes_nothing(arguments, cause):
     with pytest.raises(InputError, match=cause):
         predictor(*arguments)
     assert_same(history + run(predictor, range(2, 4)), run(make(), range(4)))
+
+
+@pytest.mark.parametrize(
+    ("stamp", "cause"),
+    [(lambda f: 100.0 * f, "milliseconds"), (lambda f: float(np.float32(1.8e9 + f / 10)), "too coarse")],
+)
+def test_a_wrong_clock_is_refused_within_four_frames(stamp, cause):
+    predictor = make()
+    with pytest.raises(InputError, match=cause):
+        for frame in range(4):
+            predictor(WORLD.picture(frame), WORLD.detections(frame), timestamp=stamp(frame))
+
+
+def test_epoch_times_and_a_slow_camera_are_no_mistakes():
+    for predictor, step in ((make(), 0.1), (make(fps=0.1), 10)):
+        history = [predictor(WORLD.picture(0), WORLD.detections(0), timestamp=1.8e9 + step * f) for f in range(5)]
+        assert history[-1].ids.tolist() == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("rows", "cause"), [([[0.1, 0.3, 0.2, 0.7, 0.9]], "fractions"), ([[20, 80, 30, 70, 0.9]], "x y w h")]
+)
+def test_boxes_in_another_layout_are_refused_but_one_odd_box_in_a_stream_is_not(rows, cause):
+    predictor = make()
+    with pytest.raises(InputError, match=cause):
+        predictor(WORLD.picture(0), rows)
+    run(predictor, range(3))
+    assert (predictor(WORLD.picture(3), rows).detection_index == -1).all()
 
 
 def test_a_thousand_targets_keep_their_ids():

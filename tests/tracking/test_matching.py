@@ -6,7 +6,7 @@ import torch
 import torchvision
 
 from flowfuse import boxes
-from flowfuse.tracking.matching import match_greedily, match_optimally
+from flowfuse.tracking.matching import match_optimally
 
 
 def random_boxes(rng, count):
@@ -31,8 +31,3 @@ def test_optimal_matching_finds_what_brute_force_finds(seed):
     rows, columns = match_optimally(*np.indices(gains.shape).reshape(2, -1), gains.ravel())
     best = max(np.maximum(gains[range(4), choice], 0).sum() for choice in permutations(range(5), 4))
     assert gains[rows, columns].sum() == pytest.approx(best)
-
-
-def test_greedy_matching_gives_a_detection_to_the_box_that_overlaps_it_more():
-    tracks = np.array([[0, 0, 10, 10], [2, 0, 12, 10], [50, 0, 60, 10]], float)
-    assert match_greedily(tracks, np.array([[3.0, 0, 13, 10]]), 0.5).tolist() == [-1, 0, -1]

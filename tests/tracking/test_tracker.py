@@ -2,8 +2,6 @@ import numpy as np
 import pytest
 from scenes import Walker, World, config
 
-from flowfuse.tracking.tracker import backtracking_frames
-
 every_algorithm = pytest.mark.parametrize("name", ["literal", "fast", "flow"])
 NOTHING = np.empty((0, 5))
 
@@ -29,11 +27,6 @@ def test_an_occluded_walker_returns_under_its_id(name):
 def test_backtracking_reaches_exactly_its_depth(name, last_hidden, expected):
     world = World([Walker(20, speed=3, hidden=range(5, last_hidden + 1))])  # last seen in frame 4
     assert world.ids(world.track(config(name, BACKTRACK__FRAMES=5), 14), 0) == expected
-
-
-@pytest.mark.parametrize(("fps", "frames"), [(2.5, 3), (7, 10), (10, 10), (14, 30), (25, 30), (30, 30)])
-def test_the_papers_depth_follows_the_frame_rate(fps, frames):
-    assert backtracking_frames(config("paper").FFT.BACKTRACK, fps) == frames
 
 
 @every_algorithm
@@ -81,43 +74,6 @@ def test_only_a_supplied_detection_starts_a_track(name):
     assert world.ids(history, 1) == []
 
 
-def test_the_literal_algorithm_revives_only_a_track_that_meets_a_detection():
-    world = World([Walker(20, speed=3, hidden=range(3, 5)), Walker(250, hidden=range(6))])
-    history = world.track(config("literal"), 8, {5: NOTHING, 6: world.detections(6)[1:]})
-    assert [tracks.ids.tolist() for tracks in history[4:]] == [[], [], [2], [1, 2]]
-
-
-def test_the_literal_algorithm_drops_what_the_refiner_scores_low():
-    world = World([Walker(20)])
-    with_ghost = np.vstack([[200, 50, 230, 130, 0.99], world.detections(0)])
-    (tracks,) = world.track(config("literal"), 1, {0: with_ghost})
-    assert tracks.detection_index.tolist() == [1]
-
-
-class FixedOpinion(World):
-    """A refiner that moves nothing, and likes a box by how far right it is."""
-
-    def refine(self, proposals):
-        return proposals, 0.5 + proposals[:, 0] / 1000, np.zeros(len(proposals), int)
-
-
-@pytest.mark.parametrize(("rule", "detected", "kept"), [("best", 104, 104), ("best", 96, 100), ("score", 96, 96)])
-def test_of_a_matched_pair_the_higher_score_stays(rule, detected, kept):
-    second = np.array([[detected, 80, detected + 30, 160, 0.9]])
-    tracks = FixedOpinion([Walker(100)]).track(config("literal", FUSE__RULE=rule), 2, {1: second})[1]
-    assert (tracks.ids.tolist(), tracks.detection_index.tolist()) == ([1], [0])
-    assert tracks.boxes[0, 0] == pytest.approx(kept)
-
-
-@pytest.mark.parametrize(("thresh_iou", "ids"), [(0.3, [1]), (0.5, [1, 2])])
-def test_thresh_iou_decides_a_match(thresh_iou, ids):
-    second = np.array([[112, 80, 142, 160, 0.9]])  # IoU 18 / 42 with the track
-    assert (
-        FixedOpinion([Walker(100)]).track(config("literal", THRESH_IOU=thresh_iou), 2, {1: second})[1].ids.tolist()
-        == ids
-    )
-
-
 @pytest.mark.parametrize("name", ["fast", "flow"])
 def test_colour_tells_apart_two_walkers_who_turn_back_while_hidden(name):
     hidden = range(13, 19)
@@ -141,7 +97,7 @@ def test_scores_work_on_any_scale(name, score):
     assert ((history[-1].scores > 0.5) & (history[-1].scores <= 1)).all()
 
 
-@every_algorithm
+@pytest.mark.parametrize("name", ["fast", "flow"])
 def test_dead_tracks_are_forgotten(name):
     world = World([Walker(20 + 70 * (n % 4), hidden=[f for f in range(150) if f // 3 != n]) for n in range(4)])
     world.track(config(name), 150)

@@ -20,8 +20,7 @@ WEIGHTS_FORMAT = "1"  # the version of checkpoints and exported folders
 
 _CHOICES = {
     "FUSE.RULE": ("weighted", "best", "score", "none"),
-    "MATCH.METHOD": ("optimal", "greedy"),
-    "BACKTRACK.METHOD": ("carry", "flow"),
+    "TRACKER": ("online", "paper"),
 }
 _FRACTIONS = ("THRESH_SCORE", "THRESH_IOU", "THRESH_NMS", "DETECTOR.MIN_OBJECTNESS")
 _POSITIVE = ("FUSE.SHORT_SIDE", "FLOW.BATCH_SIZE", "FILTER.BOX_NOISE", "FILTER.FLOW_NOISE", "FILTER.ACCELERATION")

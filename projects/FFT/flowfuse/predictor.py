@@ -1,32 +1,33 @@
 """``FFTPredictor``: frames and detections in, tracks out."""
 
 import math
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 import yaml
 from fvcore.common.config import CfgNode
 
 from .config import check_settings, get_config, merge_settings
 from .errors import InputError
-from .io.media.images import check_frame_size
+from .io.checks import BoxCounts, Clock, as_bgr, usable_rows
 from .io.saved_state import reading_state, write_state
 from .runtime.appearance import describe
 from .runtime.build import build_mover, build_refiner
 from .runtime.networks import Network
 from .runtime.refiner import FrameRefiner
 from .structures import Detections, Tracks
-from .tracking.tracker import Tracker
+from .tracking.online import OnlineTracker
+from .tracking.paper import PaperTracker, backtracking_frames
+from .tracking.protocols import Cues
 
 
 @dataclass
 class _Stream:
     """Where the video has got to."""
 
-    time: float | None = None
     size: tuple[int, int] | None = None  # width, height
     scene: int = 0
     detector_time: float | None = None  # when the built-in detector last ran
@@ -45,7 +46,9 @@ class FFTPredictor:
         self.cfg, self.fps = (get_config() if cfg is None else cfg).clone(), float(fps)
         check_settings(self.cfg)
         self._settings, self._network = self.cfg.FFT, network
-        self.mover = build_mover(self._settings, fps, network)
+        self._is_paper = self._settings.TRACKER == "paper"
+        depth = backtracking_frames(self._settings.BACKTRACK, fps) if self._is_paper else 1
+        self.mover = build_mover(self._settings, depth, network)
         self._refiner = build_refiner(self._settings, network) if self._settings.FUSE.RULE != "none" else None
         self.reset()
 
@@ -54,22 +57,24 @@ class FFTPredictor:
         self.mover.reset()
         if self._refiner:
             self._refiner.reset()
-        self._frame, self._stream = np.empty((0, 0, 3), np.uint8), _Stream()
-        self.tracker = Tracker(self._settings, self.fps, self.mover, lambda boxes: describe(self._frame, boxes))
+        self._stream, self._clock, self._counts = _Stream(), Clock(), BoxCounts()
+        self.tracker: Any = PaperTracker(self._settings, self.fps) if self._is_paper else OnlineTracker(self._settings)
 
     def __call__(self, frame: np.ndarray, detections: Any = None, timestamp: float | None = None) -> Tracks:
         """Track the next BGR uint8 ``frame``, taken at ``timestamp`` seconds. No ``detections``: find people."""
         # Bad input is refused here, before any state changes.
-        frame, time = _as_bgr(frame), self._next_time(timestamp)
+        frame, clock = as_bgr(frame), self._clock.at(timestamp, self.fps)
+        size, time = (frame.shape[1], frame.shape[0]), clock.time or 0.0
         supplied = None if detections is None else Detections.convert(detections)
         detector = self._detector() if supplied is None else None
+        self._counts = self._counts.after(supplied.boxes, size) if supplied else self._counts
 
-        stream, tracker, size = self._stream, self.tracker, (frame.shape[1], frame.shape[0])
-        seconds = 0.0 if stream.time is None else round(time - stream.time, 6)
+        stream, tracker = self._stream, self.tracker
+        seconds = 0.0 if self._clock.time is None else round(time - self._clock.time, 6)
         flow_holds = tuple(stream.size or ()) == size
         if stream.size and not flow_holds:
             tracker.rescale(np.divide(size, stream.size))
-        self._frame, stream.time, stream.size = frame, time, size
+        self._clock, stream.size = clock, size
         self.mover.advance(frame)
         if self._settings.FLOW.SCENE_CUTS and self.mover.is_cut():
             tracker.end_scene()
@@ -78,14 +83,13 @@ class FFTPredictor:
             self._refiner.advance(frame, seconds, self.mover.flow if flow_holds else None)
         refiner = None if self._settings.FUSE.RULE == "none" else self._refiner
 
-        if supplied is not None:
-            tracker.step(tracker.refinement.of_detections(supplied, size, refiner), seconds, size, refiner)
-        elif detector and self._detector_is_due(time):
-            stream.detector_time = time
-            tracker.step(tracker.refinement.of_proposals(detector), seconds, size, refiner)
-        else:
-            tracker.glide(seconds, size)
-        return tracker.report(size, time, stream.scene)
+        detector = detector if detector and self._detector_is_due(time) else None
+        stream.detector_time = time if detector else stream.detector_time
+        cues = Cues(time, seconds, size, stream.scene, self.mover, refiner, partial(describe, frame), detector)
+        rows = usable_rows(supplied, size, self._settings.DETECTOR.MIN_SCORE) if supplied else np.arange(0)
+        tracks = tracker.update(supplied and supplied[rows], cues)
+        index = np.append(rows, -1)[tracks.detection_index] if supplied else np.full(len(tracks), -1)
+        return replace(tracks, detection_index=index)
 
     @property
     def class_names(self) -> dict[int, str]:
@@ -94,7 +98,7 @@ class FFTPredictor:
 
     def save(self, path: str | Path) -> None:
         """Write the config and all that has been learned of this video, for ``load``."""
-        stream = {"config": self._settings.dump(), "fps": self.fps, **asdict(self._stream)}
+        stream = {"config": self._settings.dump(), "fps": self.fps, "time": self._clock.time, **asdict(self._stream)}
         state = {"stream": stream, "tracker": self.tracker.state(), "mover": self.mover.state()}
         write_state(Path(path), {**state, "refiner": self._refiner.state() if self._refiner else {}})
 
@@ -105,6 +109,7 @@ class FFTPredictor:
             cfg, stream = get_config(), state["stream"]
             merge_settings(cfg, {"FFT": yaml.safe_load(stream.pop("config"))}, str(path))
             predictor = cls(cfg, stream.pop("fps"))
+            predictor._clock = Clock(stream.pop("time"))
             predictor._stream = _Stream(**stream)
             predictor.tracker.restore(state["tracker"])
             predictor.mover.restore(state["mover"])
@@ -119,26 +124,3 @@ class FFTPredictor:
     def _detector_is_due(self, time: float) -> bool:
         last = self._stream.detector_time
         return last is None or round(time - last, 6) >= self._settings.DETECTOR.INTERVAL
-
-    def _next_time(self, timestamp: float | None) -> float:
-        last = self._stream.time
-        if timestamp is None:
-            return 0.0 if last is None else last + 1 / self.fps
-        if not math.isfinite(timestamp):
-            raise InputError(f"timestamp must be a number of seconds, not {timestamp}")
-        if last is not None and timestamp < last:
-            raise InputError(f"timestamp {timestamp} is before the last frame's, {last}; call reset() for a new video")
-        return float(timestamp)
-
-
-def _as_bgr(frame: np.ndarray) -> np.ndarray:
-    is_image = (
-        isinstance(frame, np.ndarray) and frame.size and frame.ndim > 1 and frame.shape[2:] in ((), (1,), (3,), (4,))
-    )
-    if not is_image or frame.dtype != np.uint8:
-        got = f"{frame.dtype} of shape {frame.shape}" if isinstance(frame, np.ndarray) else type(frame).__name__
-        raise InputError(f"frame: expected a BGR uint8 array of shape (height, width, 3), got {got}")
-    check_frame_size(frame.shape[1], frame.shape[0], "frame")
-    if frame.shape[2:] == (3,):
-        return np.ascontiguousarray(frame)
-    return cv2.cvtColor(frame, cv2.COLOR_BGRA2BGR if frame.shape[2:] == (4,) else cv2.COLOR_GRAY2BGR)

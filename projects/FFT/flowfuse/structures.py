@@ -29,6 +29,10 @@ class Detections:
     def __len__(self) -> int:
         return len(self.boxes)
 
+    def __getitem__(self, rows: np.ndarray) -> Detections:
+        classes = None if self.classes is None else self.classes[rows]
+        return Detections(self.boxes[rows], self.scores[rows], classes, self.class_names)
+
     @classmethod
     def convert(cls, source: Any) -> Detections:
         """Copy an (N, 5) or (N, 6) array or tensor, an ``Instances`` or a ``supervision.Detections``."""

@@ -3,6 +3,8 @@ FFT:
   THREADS: 0  # 0: OMP_NUM_THREADS, or else every core that the process may use
   DEVICE: auto  # or cpu, cuda, cuda:1
 
+  TRACKER: online  # or paper: Algorithm 1 to the letter
+
   # The paper's three thresholds.
   THRESH_SCORE: 0.5
   THRESH_IOU: 0.4
@@ -34,7 +36,6 @@ FFT:
     MIN_OBJECTNESS: 0.3  # of its RPN's proposals
 
   MATCH:
-    METHOD: optimal  # or greedy: by overlap alone, as in the paper
     GATE: 12.5  # the dearest match to accept
     APPEARANCE: 24.0  # the weight of colour
 
@@ -45,7 +46,6 @@ FFT:
     BOX_NOISE: 0.8  # times what is measured on the stream
 
   BACKTRACK:
-    METHOD: carry  # by the camera's motion and the track's own; or flow: from its last frame, as in the paper
     SECONDS: 5.0  # 0: the paper's 3, 10 or 30 frames, by frame rate
     FRAMES: 0  # if set, it replaces SECONDS
 

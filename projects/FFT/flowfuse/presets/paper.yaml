@@ -1,5 +1,6 @@
 # The paper, to the letter. docs/paper.md says where its three sets of weights come from.
 FFT:
+  TRACKER: paper
   THRESH_SCORE: 0.5
   THRESH_IOU: 0.5
   THRESH_NMS: 0.5
@@ -16,13 +17,5 @@ FFT:
   DETECTOR:
     INTERVAL: 0.0
     MIN_OBJECTNESS: 0.0
-  MATCH:
-    METHOD: greedy
-    APPEARANCE: 0.0
-  FILTER:
-    ENABLED: false
   BACKTRACK:
-    METHOD: flow
     SECONDS: 0.0
-  START_EVIDENCE: 0.0
-  COAST_SECONDS: 0.0

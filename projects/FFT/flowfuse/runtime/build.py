@@ -4,7 +4,6 @@ import cv2
 from fvcore.common.config import CfgNode
 
 from ..errors import DETECTRON2, needs
-from ..tracking.tracker import backtracking_frames
 from .flow import DISFlow, FlowEstimator
 from .mover import FlowMover
 from .networks import Network, open_network
@@ -12,8 +11,8 @@ from .refiner import FrameRefiner
 from .threads import thread_count
 
 
-def build_mover(settings: CfgNode, fps: float, given: Network | None = None) -> FlowMover:
-    """``given``, if it is a FlowTracker, replaces the configured head."""
+def build_mover(settings: CfgNode, depth: int, given: Network | None = None) -> FlowMover:
+    """It moves boxes from up to ``depth`` frames ago. ``given``, if a FlowTracker, replaces the configured head."""
     flow, threads = settings.FLOW, thread_count(settings.THREADS)
     cv2.setNumThreads(min(threads, cv2.getNumThreads()))
     estimator, head = _build_estimator(settings, threads), None
@@ -21,7 +20,6 @@ def build_mover(settings: CfgNode, fps: float, given: Network | None = None) -> 
         head = given
     elif estimator and flow.WEIGHTS != "median":
         head = open_network("FlowTracker", flow.WEIGHTS, "cpu", threads)
-    depth = backtracking_frames(settings.BACKTRACK, fps) if settings.BACKTRACK.METHOD == "flow" else 1
     return FlowMover(estimator, head, flow.PIXELS, depth)
 
 

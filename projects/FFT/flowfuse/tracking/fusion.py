@@ -8,7 +8,7 @@ from fvcore.common.config import CfgNode
 from .. import boxes as geometry
 from .columns import Candidates, TrackTable, to_state
 from .filter import BoxFilter
-from .matching import match_costs, match_greedily, match_optimally
+from .matching import match_costs, match_optimally
 from .protocols import Describer, Refiner
 from .refinement import Refinement
 
@@ -31,45 +31,19 @@ class Fusion:
     def __init__(self, settings: CfgNode, refinement: Refinement, box_filter: BoxFilter, describe: Describer) -> None:
         self._settings, self._refinement, self._filter, self._describe = settings, refinement, box_filter, describe
 
-    def __call__(self, tracks: TrackTable, detected: Candidates, refiner: Refiner | None, reviving: bool) -> Fused:
-        """A ``reviving`` track must meet a detection; any other may go on with its own refined box."""
+    def __call__(self, tracks: TrackTable, detected: Candidates, refiner: Refiner | None) -> Fused:
         owners, own = _NO_OWNERS, _NO_BOXES
         if refiner is not None:
             asks = tracks.refinable & (tracks.ids > 0) & (self._refinement.trust > 0)
-            owners = np.flatnonzero(asks & ((tracks.unseen <= OWN_SECONDS) | (tracks.ages == 1) | reviving))
+            owners = np.flatnonzero(asks & ((tracks.unseen <= OWN_SECONDS) | (tracks.ages == 1)))
             own = self._refinement.of_boxes(tracks.boxes[owners], tracks.classes[owners], refiner)
-        if self._settings.MATCH.METHOD == "greedy":
-            return self._greedily(tracks, owners, own, detected, reviving)
         if len(own):
-            sure = (own.scores >= self._settings.THRESH_SCORE) & (not reviving)
+            sure = own.scores >= self._settings.THRESH_SCORE
             owners, own = owners[sure], own[sure]
         fused = self._optimally(tracks, own, detected)
         if len(own) and len(fused.tracks):
             self._prefer_own(tracks.boxes, owners, own.boxes, fused)
         return fused
-
-    def _greedily(
-        self, tracks: TrackTable, owners: np.ndarray, own: Candidates, detected: Candidates, reviving: bool
-    ) -> Fused:
-        """The paper's two-level NMS: among the refined tracks, then between them and the detections."""
-        unrefined = np.setdiff1d(np.arange(len(tracks)), owners)
-        alive = np.flatnonzero(own.scores >= self._settings.THRESH_SCORE)
-        alive = alive[self._refinement.suppress(own[alive])]
-        # Nothing vouches for a box that wasn't refined, so it needs a detection too.
-        unscored = np.zeros(len(unrefined))
-        moved = own[alive] + Candidates.of(tracks.boxes[unrefined], unscored, tracks.classes[unrefined], False)
-        indices = np.concatenate([owners[alive], unrefined])
-        partners = match_greedily(moved.boxes, detected.boxes, self._settings.THRESH_IOU)
-        matched = np.flatnonzero(partners >= 0)
-        found = detected[partners[matched]]
-        wins = (found.scores > moved.scores[matched]) | (self._settings.FUSE.RULE == "score")
-        moved.boxes[matched[wins]], moved.scores[matched[wins]] = found.boxes[wins], found.scores[wins]
-        for column in ("rows", "classes", "refinable", "is_detection"):
-            getattr(moved, column)[matched] = getattr(found, column)
-        kept = matched if reviving else np.flatnonzero(moved.scores > 0)
-        kept = kept[self._refinement.suppress(moved[kept])]
-        unmatched = detected[np.setdiff1d(np.arange(len(detected)), partners)]
-        return Fused(indices[kept], moved[kept], self._describe(moved.boxes[kept]), unmatched)
 
     def _optimally(self, tracks: TrackTable, own: Candidates, detected: Candidates) -> Fused:
         """A track's refined box is one more candidate for everyone: refining can slide it onto a neighbour."""

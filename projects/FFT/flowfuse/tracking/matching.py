@@ -3,7 +3,6 @@
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from .. import boxes as geometry
 from .columns import Candidates, TrackTable, to_state, units
 
 # Costs are negative log-likelihoods, roughly. Lengths are in heights.
@@ -18,17 +17,6 @@ OTHER_LABEL = 3.0
 TYPICAL_DISTANCE = 0.2  # between the colours of two views of one object
 LOST_LOOK = 1.7  # colour counts for more once a track is lost
 MAX_LOOK = 8.0
-
-
-def match_greedily(boxes: np.ndarray, others: np.ndarray, min_iou: float) -> np.ndarray:
-    """For each box, the other that it overlaps most, or -1. Each is taken once, by the pair that overlaps more."""
-    overlaps = geometry.pairwise_iou(boxes, others)
-    partners, taken = np.full(len(boxes), -1), np.zeros(len(others), bool)
-    rows, columns = np.nonzero(overlaps > min_iou)
-    for pair in np.argsort(-overlaps[rows, columns], kind="stable"):
-        if partners[rows[pair]] < 0 and not taken[columns[pair]]:
-            partners[rows[pair]], taken[columns[pair]] = columns[pair], True
-    return partners
 
 
 def match_costs(

@@ -16,7 +16,6 @@ from .scores import ScoreScale, log_odds
 
 PERSON_NAMES = {"person", "people", "pedestrian", "human"}
 PEOPLE_ONLY = ["person"]  # a refiner's classes
-MAX_COORDINATE = 1e6
 MIN_SCORE = 0.1  # between this and THRESH_SCORE a box can extend a track, but not start one
 SURE = 0.85  # a detector's score
 MEMORY = 300  # sure detections
@@ -72,13 +71,10 @@ class Refinement:
         """0 if the refiner fails to recognise even the detector's surest boxes, up to 1."""
         return float(np.clip(((self.recognised > 0.5).mean() - 0.2) / 0.4, 0, 1)) if len(self.recognised) else 1.0
 
-    def of_detections(self, detections: Detections, size: tuple[int, int], refiner: Refiner | None) -> Candidates:
+    def of_detections(self, detections: Detections, refiner: Refiner | None) -> Candidates:
         """Refine supplied detections, leaving out those that aren't finite or cover no pixel of the frame."""
         self.class_names.update(detections.class_names or {})
-        rows = np.flatnonzero((abs(detections.boxes) < MAX_COORDINATE).all(axis=1) & np.isfinite(detections.scores))
-        if floor := self._settings.DETECTOR.MIN_SCORE:
-            rows = rows[detections.scores[rows] >= floor]
-        rows = rows[(geometry.sizes(geometry.clip(detections.boxes[rows], *size)) >= 1).all(axis=1)]
+        rows = np.arange(len(detections))
         boxes, scores = detections.boxes[rows], self.score_scale(detections.scores[rows])
         classes = np.zeros(len(rows), np.int64) if detections.classes is None else detections.classes[rows]
         found = Candidates.of(boxes, scores, classes, is_detection=True, rows=rows)
@@ -151,9 +147,7 @@ class Refinement:
         return Candidates.of(refined, scores, classes, is_detection=False)
 
     def _survivors(self, candidates: Candidates, nms: float | None = None) -> Candidates:
-        floor = self._settings.THRESH_SCORE if self._settings.MATCH.METHOD == "greedy" else MIN_SCORE
-        if candidates.scores.min(initial=1) < floor:
-            candidates = candidates[candidates.scores >= floor]
+        candidates = candidates[candidates.scores >= MIN_SCORE]
         kept = self.suppress(candidates, nms)
         return candidates if len(kept) == len(candidates) else candidates[kept]
 
@@ -162,9 +156,8 @@ class Refinement:
         if len(candidates) < 2:
             return np.arange(len(candidates))
         classes, scores, threshold = candidates.classes, candidates.scores, nms or self._settings.THRESH_NMS
-        if self._settings.MATCH.METHOD == "optimal":
-            # Two sure boxes may be two people; a much weaker one is an echo.
-            threshold = np.maximum(threshold - abs(scores[:, None] - scores), min(ECHO_IOU, threshold))
+        # Two sure boxes may be two people; a much weaker one is an echo.
+        threshold = np.maximum(threshold - abs(scores[:, None] - scores), min(ECHO_IOU, threshold))
         if classes.min() != classes.max():
             people = self.is_person(classes)
             across_classes = np.where(people[:, None] == people, SAME_OBJECT, 1)

@@ -1,4 +1,4 @@
-"""Algorithm 1."""
+"""The default tracker."""
 
 from typing import Any
 
@@ -6,12 +6,12 @@ import numpy as np
 from fvcore.common.config import CfgNode
 
 from .. import boxes as geometry
-from ..structures import Tracks
-from .columns import VOTE_SLOTS, Candidates, TrackTable, from_state, to_state
+from ..structures import Detections, Tracks
+from .columns import VOTE_SLOTS, Candidates, TrackTable, from_state
 from .evidence import LIKELY, MAX_EVIDENCE, doubted_scores, heed_doubts, weigh_frame, worth_reporting
 from .filter import BoxFilter
 from .fusion import Fused, Fusion
-from .protocols import Describer, Mover, Refiner
+from .protocols import Cues, Describer, Mover
 from .refinement import Refinement
 
 UNREPORTED_SECONDS = 0.3  # how long a track that was never reported may go unseen
@@ -21,56 +21,44 @@ APPEARANCE_SECONDS = 1.3  # how long a track remembers its colours
 _COUNTERS = ("next_id", "next_serial", "is_first_frame", "glided")
 
 
-def backtracking_frames(settings: CfgNode, fps: float) -> int:
-    """How many frames back a lost track may have been seen."""
-    if settings.FRAMES:
-        return settings.FRAMES
-    if settings.SECONDS:
-        return max(round(settings.SECONDS * fps), 1)
-    return 3 if fps < 5 else 10 if fps < 12 else 30  # the paper's section 4.2
-
-
-class Tracker:
-    """Call ``step`` once a frame. ``mover``, ``refiner`` and ``describe`` answer for whichever frame is current."""
-
-    def __init__(self, settings: CfgNode, fps: float, mover: Mover, describe: Describer) -> None:
-        self._settings, self._mover, self._describe = settings, mover, describe
-        self._depth = backtracking_frames(settings.BACKTRACK, fps)
+class OnlineTracker:
+    def __init__(self, settings: CfgNode) -> None:
+        self._settings, self._depth = settings, settings.BACKTRACK.FRAMES
         self._filter, self.refinement = BoxFilter(settings.FILTER), Refinement(settings)
-        self._fuse = Fusion(settings, self.refinement, self._filter, describe)
         self.next_id, self.next_serial, self.is_first_frame = 1, 1, True
         self.glided = 0.0  # seconds since the last step
-        self.tracks = self._new_tracks(Candidates.none())
+        self.tracks = self._new_tracks(Candidates.none(), np.empty((0, 875), np.float32))
         self.flowed = self.detected = np.empty((0, 4))  # of the last step, to draw
 
-    def step(self, detected: Candidates, seconds: float, size: tuple[int, int], refiner: Refiner | None) -> None:
-        """Steps 3 to 7, on refined detections, ``seconds`` after the last frame."""
-        self._move(seconds, size)  # 3
-        seconds, self.glided = seconds + self.glided, 0.0
-        tracks, by_flow = self.tracks, self._settings.BACKTRACK.METHOD == "flow"
-        # Lost tracks that are carried along compete in step 4, so that whoever hid one can't take its place.
-        current = np.flatnonzero((tracks.ages == 1) | (not by_flow))
-        fused = self._fuse(tracks[current] if by_flow else tracks, detected, refiner, reviving=False)  # 4
-        self._extend(current, fused, seconds)  # 5
-        lost = np.flatnonzero(tracks.ages > 1)
-        if by_flow and len(lost) and len(fused.unmatched):  # 6
-            earlier = tracks[lost]
-            earlier.mean = to_state(self._mover.move(earlier.boxes, earlier.ages)[0])
-            fused = self._fuse(earlier, fused.unmatched, refiner, reviving=True)
-            self._extend(lost, fused, seconds)
-        self._start(fused.unmatched, seconds)  # 7
+    def update(self, detections: Detections | None, cues: Cues) -> Tracks:
+        if cues.detector:
+            self.step(self.refinement.of_proposals(cues.detector), cues)
+        elif detections is not None:
+            self.step(self.refinement.of_detections(detections, cues.refiner), cues)
+        else:
+            self.glide(cues)
+        return self.report(cues.size, cues.time, cues.scene)
+
+    def step(self, detected: Candidates, cues: Cues) -> None:
+        self._move(cues.seconds, cues.size, cues.mover)
+        seconds, self.glided = cues.seconds + self.glided, 0.0
+        fused = Fusion(self._settings, self.refinement, self._filter, cues.describe)(
+            self.tracks, detected, cues.refiner
+        )
+        self._extend(fused, seconds)
+        self._start(fused.unmatched, seconds, cues.describe)
         self.detected = detected.boxes
 
-    def glide(self, seconds: float, size: tuple[int, int]) -> None:
+    def glide(self, cues: Cues) -> None:
         """Pass a frame in which nobody looked for the objects: the flow alone carries them, and none is missed."""
-        self._move(seconds, size)
-        self.glided += seconds
+        self._move(cues.seconds, cues.size, cues.mover)
+        self.glided += cues.seconds
         seen = self.tracks.ages == 1
         self.tracks.ages[seen], self.tracks.unseen[seen] = 0, 0
         self.detected = np.empty((0, 4))
 
     def end_scene(self) -> None:
-        self.tracks, self.is_first_frame = self._new_tracks(Candidates.none()), True
+        self.tracks, self.is_first_frame = self.tracks[np.arange(0)], True
         self.refinement.end_scene()
 
     def rescale(self, factors: np.ndarray) -> None:
@@ -96,7 +84,7 @@ class Tracker:
         self.refinement.restore(state)
         self._filter.restore(state)
 
-    def _move(self, seconds: float, size: tuple[int, int]) -> None:
+    def _move(self, seconds: float, size: tuple[int, int], mover: Mover) -> None:
         self.tracks.ages += 1
         self.tracks.unseen += seconds
         self.tracks.rows[:] = -1
@@ -104,11 +92,9 @@ class Tracker:
         tracks = self.tracks
         flowing = np.flatnonzero(tracks.ages == 1)
         boxes = tracks.boxes[flowing]
-        self.flowed, spreads = self._mover.move(boxes, tracks.ages[flowing])
-        if self._settings.BACKTRACK.METHOD == "flow" and not self._settings.FILTER.ENABLED:
-            tracks.mean[flowing] = to_state(self.flowed)
-        elif len(tracks):
-            camera = self._mover.camera(boxes)
+        self.flowed, spreads = mover.move(boxes, tracks.ages[flowing])
+        if len(tracks):
+            camera = mover.camera(boxes)
             self._filter.predict(
                 tracks, seconds, camera, flowing, self.flowed, spreads, geometry.hidden_shares(boxes, boxes)
             )
@@ -118,14 +104,14 @@ class Tracker:
         by_time = backtrack.SECONDS and not backtrack.FRAMES
         kept = tracks.unseen <= backtrack.SECONDS + 1e-6 if by_time else tracks.ages <= self._depth
         kept &= (tracks.ids > 0) | (tracks.unseen <= UNREPORTED_SECONDS)
-        if backtrack.METHOD == "carry" and tracks.unseen.max(initial=0) > OUTSIDE_SECONDS:
+        if tracks.unseen.max(initial=0) > OUTSIDE_SECONDS:
             kept &= (geometry.inside_shares(tracks.boxes, size) > 0) | (tracks.unseen <= OUTSIDE_SECONDS)
         kept |= (tracks.ages == 1) & (tracks.unseen < LONGEST_STEP)
         if not kept.all():
             self.tracks = tracks[kept]
 
-    def _extend(self, among: np.ndarray, fused: Fused, seconds: float) -> None:
-        tracks, rows, found = self.tracks, among[fused.tracks], fused.boxes
+    def _extend(self, fused: Fused, seconds: float) -> None:
+        tracks, rows, found = self.tracks, fused.tracks, fused.boxes
         found.scores = heed_doubts(tracks, rows, found, seconds)
         # A box that another track also covers may span both objects, and show the colours of both.
         rivals = np.flatnonzero((tracks.evidence >= LIKELY) & (tracks.ids > 0))
@@ -142,11 +128,11 @@ class Tracker:
         tracks.scores[rows], tracks.rows[rows], tracks.refinable[rows] = found.scores, found.rows, found.refinable
         tracks.ages[rows], tracks.unseen[rows] = 0, 0
 
-    def _start(self, unmatched: Candidates, seconds: float) -> None:
+    def _start(self, unmatched: Candidates, seconds: float, describe: Describer) -> None:
         """Start a track from each sure enough detection, and give an id to those with enough evidence."""
         starting, needed = unmatched.scores >= self._settings.THRESH_SCORE, self._settings.START_EVIDENCE
         if starting.any():
-            self.tracks = self.tracks + self._new_tracks(unmatched[starting])
+            self.tracks = self.tracks + self._new_tracks(unmatched[starting], describe(unmatched.boxes[starting]))
         tracks = self.tracks
         weigh_frame(tracks, seconds)
         ready = (tracks.evidence >= min(needed, MAX_EVIDENCE)) | self.is_first_frame
@@ -155,14 +141,14 @@ class Tracker:
         tracks.ids[confirmed] = self.next_id + np.arange(len(confirmed))
         self.next_id, self.is_first_frame = self.next_id + len(confirmed), False
 
-    def _new_tracks(self, found: Candidates) -> TrackTable:
+    def _new_tracks(self, found: Candidates, appearance: np.ndarray) -> TrackTable:
         count, scores = len(found), doubted_scores(found)
         self.next_serial += count
         return TrackTable(
             ids=np.zeros(count, np.int64),
             serials=np.arange(self.next_serial - count, self.next_serial),
             **self._filter.start(found.boxes, scores),
-            appearance=self._describe(found.boxes),
+            appearance=appearance,
             labels=found.classes[:, None].repeat(VOTE_SLOTS, axis=1),
             votes=scores[:, None] * np.eye(1, VOTE_SLOTS),
             scores=scores,
