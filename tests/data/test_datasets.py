@@ -46,7 +46,7 @@ def test_dancetrack_halves(tmp_path):
 
 def test_own_classes_as_cvat_exports_them(tmp_path):
     sequence = write_sequence(tmp_path / "yard")
-    write_rows(sequence / "gt/gt.txt", [(*row, 1, row[1], 1) for row in true_rows()])
+    write_rows(sequence / "gt/gt.txt", [(t, n, x - 1, y - 1, w, h, 1, n, 1) for t, n, x, y, w, h in true_rows()])
     (sequence / "gt/labels.txt").write_text("forklift\npallet\n")
     assert annotations(load(sequence, "pallet", "forklift")[0]) == [(FIRST, 1, 0), (SECOND, 0, 0)]
     with pytest.raises(InputError, match="forklift"):
