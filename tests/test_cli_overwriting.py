@@ -1,5 +1,6 @@
 """A run replaces only what flowfuse wrote, unedited, from the same footage."""
 
+import hashlib
 import shutil
 
 import pytest
@@ -45,6 +46,16 @@ def test_a_file_that_the_user_wrote_or_edited_stays(tmp_path, run, name, after_a
     after = contents(tmp_path / "out")
     assert before.items() <= after.items()
     assert after.keys() - before.keys() == {"clip-2.txt", "clip-2.csv", "clip-2.mp4", "kitti/clip-2.txt"}
+
+
+def test_results_whose_record_holds_only_their_sources_path_stay(tmp_path, run):
+    """Version 0.3.0 wrote such records. They can't show that a file is unedited."""
+    record, owner = tmp_path / "out/.flowfuse/clip", hashlib.sha256(bytes(tmp_path / "clip.mp4")).hexdigest()
+    record.parent.mkdir(parents=True)
+    record.write_text(owner)
+    (tmp_path / "out/clip.txt").write_text("earlier")
+    assert "named clip-2" in run().err
+    assert ((tmp_path / "out/clip.txt").read_text(), record.read_text()) == ("earlier", owner)
 
 
 def test_an_edit_during_the_run_stays(tmp_path, run, monkeypatch):
