@@ -42,6 +42,17 @@ def test_it_replaces_a_sequences_detections_and_names_classes(model, tmp_path):
     track(sequence, tmp_path, "--detector", model, "--classes", "cat").assert_refused("'cat'", "car, dog")
 
 
+@pytest.mark.parametrize(("args", "boxes"), [((), 0), (("--conf", 0.1), 1), (("--conf", 0), 1), (("--conf", 0.25), 0)])
+def test_conf_sets_the_floor(model, tmp_path, monkeypatch, args, boxes):
+    network = transformers.YolosForObjectDetection.from_pretrained(model)
+    network.class_labels_classifier.layers[-1].bias.data = torch.tensor([0.1, 0.2, 0.7]).log()  # the car scores 0.2
+    network.save_pretrained(model)
+    found, detect = [], HubDetector.__call__
+    monkeypatch.setattr(HubDetector, "__call__", lambda *given: found.append(detect(*given)) or found[-1])
+    assert track(write_sequence(tmp_path / "seq", 1), tmp_path, "--detector", model, *args).status == 0
+    assert list(map(len, found)) == [boxes]
+
+
 def test_pickled_weights_are_refused(model):
     torch.save(transformers.YolosForObjectDetection.from_pretrained(model).state_dict(), model / "pytorch_model.bin")
     (model / "model.safetensors").unlink()

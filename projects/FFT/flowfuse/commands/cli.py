@@ -139,9 +139,10 @@ def _track(args: argparse.Namespace) -> int:
             sources = [replace(source, detections=None) for source in sources]
         if args.insecure and isinstance(url := sources[0].location, str):
             sources = [replace(sources[0], location=UnverifiedUrl(url))]
-        return track_sources(
-            sources, Options(cfg, args.out, formats, args.video, args.show, args.detector, classes, args.reconnect)
+        options = Options(
+            cfg, args.out, formats, args.video, args.show, args.detector, classes, args.reconnect, args.conf
         )
+        return track_sources(sources, options)
 
 
 def _evaluate(args: argparse.Namespace) -> int:

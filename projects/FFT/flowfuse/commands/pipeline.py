@@ -47,6 +47,7 @@ class Options:
     detector: str | None = None
     classes: tuple[str, ...] = ()
     patience: float = 0  # seconds to wait for a live source to come back
+    conf: float | None = None  # as given, since the config's 0 can't be told from its default
     overlap: bool = False  # decode and encode beside the tracking
 
 
@@ -81,7 +82,8 @@ class _Run:
         self._threads = thread_count(self._settings.THREADS)
         self._detector = None
         if options.detector and options.detector != BUILTIN:
-            self._detector = HubDetector(options.detector, options.classes, self._settings.DEVICE, self._threads)
+            floor = self._settings.DETECTOR.MIN_SCORE or options.conf
+            self._detector = HubDetector(options.detector, options.classes, self._settings.DEVICE, self._threads, floor)
         self._footage = Footage(source, options.classes, self._threads, options.patience, control)
         if self._settings.OFFLINE.ENABLED and self._footage.is_live:
             raise InputError(f"{source.name}: --offline needs a source with an end, and this one is live")

@@ -7,7 +7,7 @@ import numpy as np
 from ..errors import InputError, needs
 from ..structures import Detections
 
-MIN_SCORE = 0.3  # low enough to leave the tracker weak detections to continue tracks with
+MIN_SCORE = 0.3  # the default floor: low enough to leave the tracker weak detections to continue tracks with
 
 
 def select_classes(wanted: Sequence[str], names: Mapping[int, str], owner: str) -> list[int]:
@@ -25,7 +25,10 @@ def select_classes(wanted: Sequence[str], names: Mapping[int, str], owner: str) 
 class HubDetector:
     """Loads only safetensors weights and runs no code from the model's repository."""
 
-    def __init__(self, name: str, classes: Sequence[str] = (), device: str = "auto", threads: int = 1) -> None:
+    def __init__(
+        self, name: str, classes: Sequence[str] = (), device: str = "auto", threads: int = 1, floor: float | None = None
+    ) -> None:
+        self._floor = MIN_SCORE if floor is None else floor
         with needs(f"--detector {name}", "pip install torch torchvision timm transformers"):
             import transformers
 
@@ -62,7 +65,7 @@ class HubDetector:
         inputs = self._processor(images=rgb, input_data_format="channels_last", return_tensors="pt")
         with torch.inference_mode():
             outputs = self._model(**inputs.to(self._model.device, self._model.dtype))
-        found = self._processor.post_process_object_detection(outputs, MIN_SCORE, target_sizes=[image.shape[:2]])[0]
+        found = self._processor.post_process_object_detection(outputs, self._floor, target_sizes=[image.shape[:2]])[0]
         boxes, scores = (found[key].double().cpu().numpy() for key in ("boxes", "scores"))
         classes = found["labels"].cpu().numpy()
         kept = np.isin(classes, self._wanted)
