@@ -251,7 +251,7 @@ def test_a_cut_short_image_keeps_the_tracks_before_it(tmp_path, run):
     assert_tracked(tmp_path / "out/clip.txt.partial", 8)
 
 
-@pytest.mark.parametrize(("name", "content"), [("a.mp4", b""), ("a.mp4", b"junk" * 999), ("a.txt", b"1,2,3\n" * 999)])
+@pytest.mark.parametrize(("name", "content"), [("a.mp4", b""), ("a.mp4", b"junk" * 999), ("a.nfo", b"1,2,3\n" * 999)])
 def test_what_is_no_video(tmp_path, run, name, content):
     (tmp_path / name).write_bytes(content)
     run(tmp_path / name).assert_refused(name, "video")

@@ -58,7 +58,7 @@ def _parser() -> argparse.ArgumentParser:
         return sub
 
     add = command("track", _track, "track the objects in footage", "SOURCE [options] [KEY VALUE ...]").add_argument
-    add("source", nargs="?", metavar="SOURCE", help="video, image folder, sequence or folder of them, camera or URL")
+    add("source", nargs="?", metavar="SOURCE", help="video, images, sequence(s), camera, URL or detection file")
     add("--detections", type=path, metavar="FILE", help="MOTChallenge text, CSV or COCO JSON; or a folder of them")
     add("--detector", metavar="NAME", help="builtin, or a Hugging Face detector such as facebook/detr-resnet-50")
     add("--classes", nargs="+", default=[], metavar="NAME", help="track only these, as in: person,car")

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, closing, nullcontext
 from dataclasses import dataclass, replace
-from fractions import Fraction
 from pathlib import Path
 from typing import Protocol
 
@@ -18,7 +17,6 @@ from ..io.formats.results import ResultFiles
 from ..io.media.background import read_ahead
 from ..io.media.drawing import Window
 from ..io.media.rendering import Render, rendering
-from ..io.media.video import VideoReader
 from ..io.sources import Footage, Frame, Source
 from ..predictor import FFTPredictor
 from ..runtime.hub_detector import HubDetector, select_classes
@@ -57,6 +55,7 @@ class Interrupted(Exception):
 
 def track_source(source: Source, options: Options, control: Control) -> str:
     """Track one source into ``options.out``, and say what was written."""
+    _check_frames(source, options)
     is_kitti = source.sequence is not None and source.sequence.benchmark == "KITTI"
     kinds = dict.fromkeys(["mot", *options.formats, *["kitti"] * is_kitti, *["video"] * options.video])
     read = source.location, source.detections, source.sequence and source.sequence.ground_truth
@@ -72,6 +71,19 @@ def track_source(source: Source, options: Options, control: Control) -> str:
                 kept = f"; the tracks of {run.frames} frames are kept in {files.partials['mot']}" if run.frames else ""
                 raise type(error)(f"{error}{kept}") from None
     return run.summary(files.paths.values())
+
+
+def _check_frames(source: Source, options: Options) -> None:
+    """Refuse what needs pixels, if the source has boxes alone."""
+    features = {
+        "--video": options.video,
+        "--show": options.show,
+        "--detector": options.detector,
+        "the paper's tracker": options.cfg.FFT.TRACKER == "paper",
+    }
+    for feature, is_used in features.items():
+        if is_used:
+            source.require_frames(feature)
 
 
 class _Run:
@@ -90,7 +102,7 @@ class _Run:
         cfg = options.cfg.clone()
         if options.overlap and options.video:
             cfg.FFT.THREADS = self._threads // 2  # leave cores for the encoder, or the network's threads stall
-        self._predictor = FFTPredictor(cfg, self._footage.fps)
+        self._predictor = FFTPredictor(cfg, self._footage.fps, image_size=self._footage.image_size)
         supplier = self._footage.detections or self._detector
         self._is_builtin = not supplier
         self._class_names: Mapping[int, str] = (supplier or self._predictor).class_names
@@ -102,10 +114,11 @@ class _Run:
         self._control.expect((self._footage.length or 0) * (2 if is_offline and video else 1))
         with closing(ResultFiles(texts)) as results, self._rendering(None if is_offline else video) as render:
             for image, time, supplied in self._read(self._footage):
-                tracks = self._predictor(image, self._detector(image) if self._detector else supplied, timestamp=time)
+                found = self._detector(image) if self._detector and image is not None else supplied
+                tracks = self._predictor(image, found, timestamp=time)
                 self._write(results, tracks)
                 self.frames += 1
-                render(image, *self._captioned(tracks), self._pixel_aspect())
+                self._draw(render, image, tracks)
                 if is_offline:
                     history.append(tracks)
         if not self.frames:
@@ -141,7 +154,7 @@ class _Run:
             source = replace(self._footage.source, detections=None, fps=self._footage.fps)
             with self._rendering(video) as render:
                 for frame, tracks in zip(self._read(Footage(source, threads=self._threads)), history, strict=False):
-                    render(frame.image, *self._captioned(tracks), self._pixel_aspect())
+                    self._draw(render, frame.image, tracks)
 
     def _read(self, footage: Footage) -> Iterator[Frame]:
         for frame in read_ahead(footage) if self._options.overlap and not footage.is_live else footage:
@@ -153,9 +166,9 @@ class _Run:
     def _rendering(self, video: Path | None) -> AbstractContextManager[Render]:
         return rendering(video, self._window, self._footage.fps, self._threads, self._options.overlap)
 
-    def _pixel_aspect(self) -> Fraction:
-        reader = self._footage._reader
-        return reader.pixel_aspect if isinstance(reader, VideoReader) else Fraction(1)
+    def _draw(self, render: Render, image: np.ndarray | None, tracks: Tracks) -> None:
+        if image is not None:
+            render(image, *self._captioned(tracks), self._footage.pixel_aspect)
 
     def _labelled(self, tracks: Tracks) -> tuple[Tracks, list[str]]:
         """The tracks as they are written, and their classes' names."""

@@ -10,7 +10,7 @@ from ..errors import InputError
 from ..evaluation.metrics import COMBINED
 from ..evaluation.search import Settings, search
 from ..evaluation.trials import combine_trials, predictors, run_trials
-from ..io.sources import find_sources
+from ..io.sources import Footage, find_sources
 
 logger = logging.getLogger(__name__)
 
@@ -35,12 +35,15 @@ def tune(sequences: Path, cfg: CfgNode, trials: int, out: Path) -> None:
     for source in sources:
         if source.sequence is None or not source.sequence.ground_truth.exists():
             raise InputError(f"{source.location}: no ground truth to tune on")
+        if cfg.FFT.TRACKER == "paper":
+            source.require_frames("the paper's tracker")
     if out.suffix.lower() not in (".yaml", ".yml") or not out.parent.is_dir():
         raise InputError(f"{out}: --out is a .yaml file in a folder that exists")
+    clips = {source.name: Footage(source) for source in sources}
 
     def measure(batch: dict[int, Settings]) -> dict[int, float]:
         makers = predictors({str(number): _with(cfg, settings) for number, settings in batch.items()})
-        figures = combine_trials({source.name: run_trials(source, makers) for source in sources})
+        figures = combine_trials({name: run_trials(footage, makers) for name, footage in clips.items()})
         return {int(number): each[COMBINED]["HOTA"] for number, each in figures.items()}
 
     given = {key: _lookup(cfg, key) for key in RANGES}

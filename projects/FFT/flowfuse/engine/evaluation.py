@@ -16,7 +16,7 @@ from ..data.datasets import frame_range, load_records
 from ..data.pairs import PairMapper, make_pairs
 from ..evaluation.metrics import COMBINED, combine
 from ..evaluation.trials import predictors, run_trials
-from ..io.sources import Source
+from ..io.sources import Footage, Source
 from ..runtime.patches import apply_deltas, median_shift
 from ..runtime.torch_network import TorchNetwork
 
@@ -79,8 +79,9 @@ def evaluate_tracking(cfg: CfgNode, model: torch.nn.Module, name: str) -> Result
     with inference_context(model):
         makers = predictors({"model": cfg}, TorchNetwork(getattr(model, "head", model), cfg))
         for sequence in metadata.sequences[comm.get_rank() :: comm.get_world_size()]:
-            frames = frame_range(len(sequence.list_images()), metadata.half)
-            tallies[sequence.name] = run_trials(Source.from_sequence(sequence), makers, frames)["model"]
+            footage = Footage(Source.from_sequence(sequence))
+            frames = frame_range(footage.length or 0, metadata.half) if metadata.half else None
+            tallies[sequence.name] = run_trials(footage, makers, frames)["model"]
     gathered = {sequence: tally for part in comm.gather(tallies) for sequence, tally in part.items()}
     figures = combine(dict(sorted(gathered.items()))) if gathered else {}
     return {"tracking" if sequence == COMBINED else f"tracking_{sequence}": row for sequence, row in figures.items()}

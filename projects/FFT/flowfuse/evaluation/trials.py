@@ -8,7 +8,7 @@ import numpy as np
 from fvcore.common.config import CfgNode
 
 from ..io.rows import BoxRows
-from ..io.sources import Footage, Source
+from ..io.sources import Footage
 from ..predictor import FFTPredictor
 from ..runtime.build import open_fuse_tracker
 from ..runtime.networks import Network
@@ -17,8 +17,8 @@ from ..tracking.offline import link_offline
 from .metrics import Figures, combine, score
 from .tallies import Tally
 
-TrackFrame = Callable[[np.ndarray, Detections | None], Tracks]
-MakeTracker = Callable[[float], TrackFrame]  # given the frame rate
+TrackFrame = Callable[[np.ndarray | None, Detections | None, float], Tracks]  # the last is the time
+MakeTracker = Callable[[float, tuple[int, int] | None], TrackFrame]  # given the frame rate and ``Footage.image_size``
 
 
 class _SharedNetwork:
@@ -40,29 +40,32 @@ def predictors(configs: Mapping[str, CfgNode], network: Network | None = None) -
         weights = cfg.FFT.FUSE.WEIGHTS
         if network is None and weights not in shared:
             shared[weights] = _SharedNetwork(open_fuse_tracker(cfg.FFT))
-        return lambda fps: FFTPredictor(cfg, fps, network=network or shared[weights])
+        return lambda fps, size: FFTPredictor(cfg, fps, image_size=size, network=network or shared[weights])
 
     return {name: maker(cfg) for name, cfg in configs.items()}
 
 
 def run_trials(
-    source: Source, makers: Mapping[str, MakeTracker], frames: range | None = None, step: int = 1
+    footage: Footage, makers: Mapping[str, MakeTracker], frames: range | None = None, step: int = 1
 ) -> dict[str, Tally]:
     """Track ``frames`` (from 1) of a sequence, or every ``step``-th of them, and score each tracker on just those."""
-    assert source.sequence is not None
-    truth, footage = source.sequence.read_ground_truth(), Footage(source)
-    frames = (range(1, (footage.length or 0) + 1) if frames is None else frames)[::step]
-    trackers = {name: make(footage.fps / step) for name, make in makers.items()}
+    assert footage.source.sequence is not None
+    truth = footage.source.sequence.read_ground_truth()
+    # Where only its boxes give a sequence's length, the labels may go on after them.
+    length = footage.length if footage.has_frames else max(footage.length or 0, truth.rows.frames.max(initial=0))
+    frames = (range(1, (length or 0) + 1) if frames is None else frames)[::step]
+    trackers = {name: make(footage.fps / step, footage.image_size) for name, make in makers.items()}
     histories: dict[str, list[Tracks]] = {name: [] for name in trackers}
-    for image, _, detections in islice(footage, frames.start - 1, frames.stop - 1, step):
+    for image, time, detections in islice(footage, frames.start - 1, frames.stop - 1, step):
         for name, tracker in trackers.items():
-            histories[name].append(tracker(image, detections))
+            histories[name].append(tracker(image, detections, time))
     tallies = {}
     for name, tracker in trackers.items():
+        history = histories[name]
         if isinstance(tracker, FFTPredictor) and tracker.cfg.FFT.OFFLINE.ENABLED:
-            histories[name] = link_offline(histories[name], tracker.cfg.FFT.OFFLINE)
+            history = link_offline(history, tracker.cfg.FFT.OFFLINE)
         detector = footage.detections or tracker
-        rows = BoxRows.from_tracks(histories[name], frames, getattr(detector, "class_names", None))
+        rows = BoxRows.from_tracks(history, frames[: len(history)], getattr(detector, "class_names", None))
         tallies[name] = score(truth, rows, frames)
     return tallies
 

@@ -9,6 +9,7 @@ from collections.abc import Generator
 from collections.abc import Sequence as Names
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
+from fractions import Fraction
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -20,7 +21,7 @@ from ..structures import Detections
 from .formats import yolo
 from .formats.detections import DetectionFile
 from .formats.numbering import Clip
-from .formats.reading import find_boxes
+from .formats.reading import SUFFIXES, find_boxes
 from .media import urls
 from .media.images import list_images, read_image
 from .media.live import Camera, LiveFeed, Reader, Stop
@@ -32,7 +33,7 @@ logger = logging.getLogger(__name__)
 
 
 class Frame(NamedTuple):
-    image: np.ndarray  # BGR uint8
+    image: np.ndarray | None  # BGR uint8; None where the source has boxes alone
     time: float  # seconds from the first frame
     detections: Detections | None
 
@@ -42,7 +43,7 @@ class Source:
     """One thing to track, not yet opened."""
 
     name: str
-    location: Path | str | int  # a video or a folder of images, a URL, or a camera's number
+    location: Path | str | int  # a video, a folder of images or a file of boxes; a URL; or a camera's number
     detections: Path | None = None
     fps: float | None = None  # overrides what the source says
     sequence: Sequence | None = None
@@ -53,12 +54,27 @@ class Source:
         own = sequence.detections if sequence.detections and sequence.detections.exists() else None
         return cls(sequence.name, sequence.image_folder, own, sequence=sequence)
 
+    @property
+    def has_frames(self) -> bool:
+        return bool(list_images(self.sequence.image_folder)) if self.sequence else not _is_boxes(self.location)
+
+    def require_frames(self, feature: str) -> None:
+        if not self.has_frames:
+            lack = "no images" if self.sequence else "it holds boxes alone"
+            raise InputError(f"{self.location}: {lack}, but {feature} needs frames")
+
+
+def _is_boxes(location: Path | str | int) -> bool:
+    return isinstance(location, Path) and location.suffix.lower() in SUFFIXES and not location.is_dir()
+
 
 def find_sources(text: str | Path, detections: Path | None = None, fps: float | None = None) -> list[Source]:
     """The sources that SOURCE names. ``detections`` is a file, a folder of them, or a path inside each sequence."""
     sources = [replace(source, fps=fps) for source in _locate(str(text))]
     if detections is None:
         return sources
+    if _is_boxes(sources[0].location):
+        raise InputError(f"{text}: it holds boxes itself; with --detections, SOURCE is the footage")
     return [replace(source, detections=_find_detections(detections, source, len(sources))) for source in sources]
 
 
@@ -74,7 +90,7 @@ def _locate(text: str) -> list[Source]:
             return [Source(f"camera{int(text)}", int(text))]
         raise InputError(f"{urls.public_form(text)}: no such file or folder")
     if not path.is_dir():
-        return [Source(path.stem, path)]
+        return [Source(path.stem, path, path if _is_boxes(path) else None)]
     if sequences := find_sequences(path):
         return [Source.from_sequence(sequence) for sequence in sequences]
     if not list_images(path):
@@ -101,7 +117,7 @@ def _find_detections(given: Path, source: Source, source_count: int) -> Path:
 
 
 class Footage:
-    """An opened source, to iterate over once: ``for image, time, detections in Footage(source)``."""
+    """An opened source: ``for image, time, detections in Footage(source)``. A video or a stream is read only once."""
 
     def __init__(
         self, source: Source, classes: Names[str] = (), threads: int = 1, patience: float = 0, stop: Stop | None = None
@@ -109,36 +125,67 @@ class Footage:
         """A live source is read until ``stop`` is set, or until it has been gone for ``patience`` seconds."""
         self.source, self._threads, self._patience, self._stop = source, threads, patience, stop or threading.Event()
         self._images: list[Path] = []
-        if isinstance(source.location, Path) and (source.sequence or source.location.is_dir()):
+        self._reader: Reader | None = None
+        self.image_size: tuple[int, int] | None = None  # height and width, if stated for a source without frames
+        self.has_frames = source.has_frames
+        if not self.has_frames:
+            self.length = source.sequence.length if source.sequence else None
+        elif isinstance(source.location, Path) and (source.sequence or source.location.is_dir()):
             self._images = source.sequence.list_images() if source.sequence else list_images(source.location)
-        self._reader = None if self._images else self._connect()
+            self.length = len(self._images)
+        else:
+            self._reader = self._connect()
+            self.length = self._reader.length  # an estimate
         self.is_live = bool(self._reader and self._reader.is_live)
-        self.length = self._reader.length if self._reader else len(self._images)  # a video's is an estimate
         if source.detections and self.is_live:
             raise InputError(f"{source.detections}: a live source drops frames, so it can't take a file of detections")
         clip = Clip(source.name, self._images, self.length)
         self.detections = DetectionFile(source.detections, clip, classes) if source.detections else None
-        if self.detections and self._images:
-            self.detections.check_length(len(self._images))
+        if not self.has_frames:
+            self._describe_from_boxes()
+        if self.detections and self.length and not self._reader:
+            self.detections.check_length(self.length)
         stated = self._reader or source.sequence
         fps = source.fps or (stated.fps if stated else None)
         if not fps:
             logger.warning("%s states no frame rate; assuming %g a second (--fps sets it)", source.name, DEFAULT_FPS)
         self.fps = fps or DEFAULT_FPS
 
+    @property
+    def pixel_aspect(self) -> Fraction:
+        """A pixel's width over its height, in the frames read so far."""
+        return self._reader.pixel_aspect if isinstance(self._reader, VideoReader) else Fraction(1)
+
+    def _describe_from_boxes(self) -> None:
+        """Take the length and the size from the detections, where no ``seqinfo.ini`` states them."""
+        source, size = self.source, self.source.sequence and self.source.sequence.size
+        if self.detections is None:
+            raise InputError(f"{source.location}: no images, and no detections to track without them")
+        self.length = self.length or self.detections.last_frame
+        if not self.length:
+            raise InputError(f"{source.detections}: no boxes in it, and no frames to go with it")
+        self.image_size = size[::-1] if size else self.detections.stated_size()
+        logger.info("%s has no frames, so it is tracked from its boxes alone", source.name)
+
     def _connect(self) -> Reader:
         location = self.source.location
         return Camera(location) if isinstance(location, int) else VideoReader(location, self._threads)
 
     def __iter__(self) -> Generator[Frame, None, None]:
-        if self.detections and self.detections.possible_shift and len(self.detections.rows):
+        if self.has_frames and self.detections and self.detections.possible_shift and len(self.detections.rows):
             self._align(self.detections)
         number = 0
         with closing(self._read()) as pictures:
             for number, (image, time) in enumerate(pictures, 1):
-                yield Frame(image, time, self.detections.at(number, image.shape[:2]) if self.detections else None)
+                size = self.image_size if image is None else image.shape[:2]
+                yield Frame(image, time, self.detections.at(number, size) if self.detections else None)
         if self.detections:
             self.detections.check_length(number)
+
+    def images(self) -> Generator[np.ndarray, None, None]:
+        """The frames alone."""
+        with closing(self._read()) as pictures:
+            yield from (image for image, _ in pictures if image is not None)
 
     def _align(self, detections: DetectionFile) -> None:
         """Show the detections a preview of their first frames. A pipe can't be read twice, so it gives none."""
@@ -147,12 +194,14 @@ class Footage:
             if self._images:
                 detections.align(map(read_image, self._images[skipped:]), skipped + 1)
             elif not isinstance(self.source.location, Path) or self.source.location.is_file():
-                with closing(iter(Footage(replace(self.source, detections=None, fps=self.fps)))) as preview:
-                    detections.align((frame.image for frame in islice(preview, skipped, None)), skipped + 1)
+                with closing(Footage(replace(self.source, detections=None, fps=self.fps)).images()) as preview:
+                    detections.align(islice(preview, skipped, None), skipped + 1)
 
-    def _read(self) -> Generator[tuple[np.ndarray, float], None, None]:
+    def _read(self) -> Generator[tuple[np.ndarray | None, float], None, None]:
         timeline = Timeline(self.fps, use_stamps=not self.source.fps)
-        if self._reader is None:
+        if not self.has_frames:
+            yield from ((None, timeline.advance(None)) for _ in range(self.length or 0))
+        elif self._reader is None:
             yield from ((read_image(path), timeline.advance(None)) for path in self._images)
         elif self.is_live:
             yield from LiveFeed(self._reader, self._connect, timeline, self._patience).frames(self._stop)

@@ -10,6 +10,7 @@ import numpy as np
 from ...boxes import sizes
 from ...errors import InputError
 from ...structures import Detections, group_rows
+from ..rows import NORMALISED
 from .alignment import fits_better_shifted
 from .kitti import UNKNOWN_TYPE
 from .numbering import UNKNOWN_CLIP, Clip, counted_from_one
@@ -33,6 +34,7 @@ class DetectionFile:
         rows, self.possible_shift = counted_from_one(rows, clip)  # in frames; ``align`` decides on it
         if (rows.frames > as_written).any():
             logger.warning("%s counts frames from 0, so its frame 0 is frame 1 of the results", path)
+        self.last_frame = int(rows.frames.max(initial=0))  # with a box of any class
         if classes:
             if rows.classes is None and len(rows):
                 raise InputError(f"{path}: --classes needs a class column, named in a header")
@@ -59,8 +61,23 @@ class DetectionFile:
             self.rows = replace(self.rows, frames=self.rows.frames + shift)
             self._by_frame = group_rows(self.rows.frames)
 
-    def at(self, frame: int, image_size: tuple[int, int]) -> Detections:
-        rows, index, size = self.rows, self._by_frame.get(frame, np.empty(0, int)), image_size[::-1]
+    def stated_size(self) -> tuple[int, int] | None:
+        """The height and width of the images that the boxes were made for, where no frame can tell."""
+        if (size := self.rows.image_size) == NORMALISED:
+            raise InputError(
+                f"{self.rows.path}: the coordinates are normalised to 0..1, and neither frames nor a seqinfo.ini "
+                "give the image's size"
+            )
+        return size and (round(size[1]), round(size[0]))
+
+    def at(self, frame: int, image_size: tuple[int, int] | None) -> Detections:
+        rows, index = self.rows, self._by_frame.get(frame, np.empty(0, int))
+        boxes = self._in_pixels(index, image_size[::-1]) if image_size else rows.boxes[index]
+        classes = None if rows.classes is None else rows.classes[index]
+        return Detections(boxes, rows.scores[index], classes, rows.class_names or None)
+
+    def _in_pixels(self, index: np.ndarray, size: tuple[int, int]) -> np.ndarray:
+        rows = self.rows
         if size != self._frame_size:
             scaled, self._frame_size = rows.in_pixels(size), size
             scaled.check_coordinates(size)
@@ -71,8 +88,7 @@ class DetectionFile:
                 f"{rows.path}: {self._outside.sum()} of {len(rows)} boxes lie outside the {size[0]}x{size[1]} frame; "
                 "made for another size?"
             )
-        classes = None if rows.classes is None else rows.classes[index]
-        return Detections(self._boxes[index], rows.scores[index], classes, rows.class_names or None)
+        return self._boxes[index]
 
     def check_length(self, length: int) -> None:
         last = self.rows.frames.max(initial=0)
