@@ -56,7 +56,9 @@ def run_trials(
     frames = (range(1, (length or 0) + 1) if frames is None else frames)[::step]
     trackers = {name: make(footage.fps / step, footage.image_size) for name, make in makers.items()}
     histories: dict[str, list[Tracks]] = {name: [] for name in trackers}
-    for image, time, detections in islice(footage, frames.start - 1, frames.stop - 1, step):
+    for index, (image, time, detections) in enumerate(islice(footage, frames.start - 1, frames.stop - 1, step)):
+        if footage.detections and detections is None and not index:  # or the built-in detector would run
+            detections = Detections(np.empty((0, 4)), np.empty(0))
         for name, tracker in trackers.items():
             histories[name].append(tracker(image, detections, time))
     tallies = {}

@@ -20,6 +20,7 @@ logger = logging.getLogger(__name__)
 
 # A box may overrun the frame, but a detector puts none wholly outside it.
 MAX_OUTSIDE_SHARE, MAX_OUTSIDE = 0.02, 2
+MIN_EVEN_GAPS = 4  # fewer gaps of one length may be chance
 
 
 class DetectionFile:
@@ -34,7 +35,10 @@ class DetectionFile:
         rows, self.possible_shift = counted_from_one(rows, clip)  # in frames; ``align`` decides on it
         if (rows.frames > as_written).any():
             logger.warning("%s counts frames from 0, so its frame 0 is frame 1 of the results", path)
-        self.last_frame = int(rows.frames.max(initial=0))  # with a box of any class
+        self._frames = np.unique(rows.frames)  # those with a box of any class
+        self.step = _key_frame_step(self._frames)  # the detector ran on every so many frames
+        if self.step > 1:
+            logger.info("%s has boxes on one frame in %d; the tracks are carried through the rest", path, self.step)
         if classes:
             if rows.classes is None and len(rows):
                 raise InputError(f"{path}: --classes needs a class column, named in a header")
@@ -53,12 +57,16 @@ class DetectionFile:
         self._by_frame = group_rows(self.rows.frames)
         self._frame_size = (0, 0)
 
+    @property
+    def last_frame(self) -> int:
+        return int(self._frames.max(initial=0))
+
     def align(self, images: Iterable[np.ndarray], first: int) -> None:
         """Let the frames from number ``first`` on decide whether the file counts from 0 or from 1."""
         shift, self.possible_shift = self.possible_shift, 0
         if fits_better_shifted(self.rows, shift, images, first):
             logger.warning("%s counts frames from %d, as the footage shows", self.rows.path, shift < 0)
-            self.rows = replace(self.rows, frames=self.rows.frames + shift)
+            self.rows, self._frames = replace(self.rows, frames=self.rows.frames + shift), self._frames + shift
             self._by_frame = group_rows(self.rows.frames)
 
     def stated_size(self) -> tuple[int, int] | None:
@@ -70,7 +78,10 @@ class DetectionFile:
             )
         return size and (round(size[1]), round(size[0]))
 
-    def at(self, frame: int, image_size: tuple[int, int] | None) -> Detections:
+    def at(self, frame: int, image_size: tuple[int, int] | None) -> Detections | None:
+        """None between key frames. Frames before the first are empty, or the predictor would use its own detector."""
+        if self.step > 1 and frame > self._frames[0] and (frame - self._frames[0]) % self.step:
+            return None
         rows, index = self.rows, self._by_frame.get(frame, np.empty(0, int))
         boxes = self._in_pixels(index, image_size[::-1]) if image_size else rows.boxes[index]
         classes = None if rows.classes is None else rows.classes[index]
@@ -96,3 +107,10 @@ class DetectionFile:
             (self.rows.frames == last) & (last > length),
             f"frame {last} is past the end of the source, which has {length} frames; made for another video?",
         )
+
+
+def _key_frame_step(frames: np.ndarray) -> int:
+    """N if these rising frame numbers show a detector that ran on every N-th frame, and otherwise 1."""
+    gaps = np.diff(frames)
+    step = int(np.gcd.reduce(gaps))
+    return step if (gaps == step).sum() >= MIN_EVEN_GAPS else 1
