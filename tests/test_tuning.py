@@ -1,5 +1,6 @@
 import json
 
+import pytest
 from footage import flowfuse, true_rows, write_kitti, write_rows, write_sequence
 
 
@@ -32,3 +33,15 @@ def test_tuning_scores_only_kittis_cars_as_cars(tmp_path):
     figures = json.loads(flowfuse("eval", kitti, tmp_path / "out", "--json").out)["COMBINED"]
     assert figures["FP"] == 0
     assert f"HOTA {figures['HOTA']:.1f} ->" in tuned.read_text()
+
+
+@pytest.mark.parametrize("edit", [lambda _: "", lambda _: "FFT: {}\n", "# mine\n{}".format, "{}# mine\n".format])
+def test_tuning_replaces_only_its_own_unedited_file(tmp_path, monkeypatch, edit):
+    monkeypatch.setattr("flowfuse.commands.tune.RANGES", {"FFT.COAST_SECONDS": (0.1, 2.0)})
+    tuned = tmp_path / "tuned.yaml"
+    command = "tune", write_sequence(tmp_path / "clip", 2), "--preset", "flow", "--trials", 1, "--out", tuned
+    assert flowfuse(*command).status == flowfuse(*command, "FFT.COAST_SECONDS", 0.75).status == 0
+    assert "COAST_SECONDS: 0.75" in tuned.read_text()
+    tuned.write_text(mine := edit(tuned.read_text()))
+    flowfuse(*command).assert_refused("tuned.yaml", "edited")
+    assert tuned.read_text() == mine

@@ -1,5 +1,6 @@
 """``flowfuse tune``: fit the tracker's settings to labelled sequences."""
 
+import hashlib
 import logging
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,7 @@ from ..errors import InputError
 from ..evaluation.metrics import COMBINED
 from ..evaluation.search import Settings, search
 from ..evaluation.trials import combine_trials, predictors, run_trials
+from ..io.outputs import writing
 from ..io.sources import Footage, find_sources
 
 logger = logging.getLogger(__name__)
@@ -27,6 +29,7 @@ RANGES = {  # each is searched on a log scale
     "FFT.COAST_SECONDS": (0.02, 2.0),
 }
 TRIALS_PER_PASS = 8  # they share the decoding and the backbone
+_HASH_LINE = b"# sha256 "
 
 
 def tune(sequences: Path, cfg: CfgNode, trials: int, out: Path) -> None:
@@ -39,6 +42,7 @@ def tune(sequences: Path, cfg: CfgNode, trials: int, out: Path) -> None:
             source.require_frames("the paper's tracker")
     if out.suffix.lower() not in (".yaml", ".yml") or not out.parent.is_dir():
         raise InputError(f"{out}: --out is a .yaml file in a folder that exists")
+    _check_replaceable(out)
     clips = {source.name: Footage(source) for source in sources}
 
     def measure(batch: dict[int, Settings]) -> dict[int, float]:
@@ -53,10 +57,22 @@ def tune(sequences: Path, cfg: CfgNode, trials: int, out: Path) -> None:
         if hota > best:  # written as it goes, so that a stopped search keeps its best
             best = hota
             note = f"# From flowfuse tune: HOTA {start:.1f} -> {best:.1f}, on the sequences that it was fitted to.\n"
-            out.write_text(note + _with(cfg, settings).dump(allow_unicode=True), encoding="utf-8")
+            _check_replaceable(out)  # again, since it may be edited while the search runs
+            with writing(out):
+                out.write_bytes(_signed((note + _with(cfg, settings).dump(allow_unicode=True)).encode()))
         if (done := number + 1) % TRIALS_PER_PASS == 0 or done == trials:
             logger.info("%d of %d trials: best HOTA %.1f, from %.1f", done, trials, best, start)
     logger.info("wrote %s; use it with --config-file", out)
+
+
+def _signed(config: bytes) -> bytes:
+    """With a last line that holds the hash of the rest, so that an edit shows."""
+    return config + _HASH_LINE + hashlib.sha256(config).hexdigest().encode() + b"\n"
+
+
+def _check_replaceable(out: Path) -> None:
+    if out.exists() and (text := out.read_bytes()) != _signed(text.rpartition(_HASH_LINE)[0]):
+        raise InputError(f"{out}: it was edited, or tune did not write it; move it away, or choose another --out")
 
 
 def _lookup(cfg: CfgNode, key: str) -> Any:
