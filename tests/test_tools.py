@@ -46,10 +46,11 @@ def test_a_submission_holds_a_file_for_every_sequence(tmp_path):
         assert_tracked(archive.extract("MOT17-01-DPM.txt", tmp_path))
 
 
-def test_a_submission_loads_the_networks_in_one_process_however_many_cores_there_are(tmp_path, monkeypatch):
+def test_a_submission_on_a_gpu_takes_one_process_however_many_cores_there_are(tmp_path, monkeypatch):
     for name in ("MOT17-01-DPM", "MOT17-01-SDP"):
         write_sequence(tmp_path / "test" / name, length=2)
     arguments = [str(tmp_path), "--out", str(tmp_path / "entry"), "--preset", "flow", "FFT.THREADS", "8"]
+    arguments += ["FFT.DEVICE", "cuda"]
     monkeypatch.setattr(sys, "argv", ["submit.py", *arguments])
     monkeypatch.setattr(multiprocessing.process.BaseProcess, "start", lambda _: pytest.fail("a worker was started"))
     assert runpy.run_path(str(ROOT / "tools" / "submit.py"))["main"]() == 0

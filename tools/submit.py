@@ -18,9 +18,8 @@ def main() -> int:
     train, test = (find_sequences(args.benchmark / split) for split in ("train", "test"))
     if not test:
         sys.exit(f"error: {args.benchmark / 'test'}: no sequences")
-    # One at a time: given many, `track` starts a process for each, and each would load the networks onto one GPU.
-    for sequence in (*train, *test):
-        if status := cli.main(["track", str(sequence.folder), "--out", str(args.out), *rest]):
+    for split in ("train", "test") if train else ("test",):
+        if status := cli.main(["track", str(args.benchmark / split), "--out", str(args.out), *rest]):
             return status
     path = Path(f"{args.out.resolve()}.zip")
     with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED) as archive:
