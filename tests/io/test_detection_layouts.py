@@ -141,7 +141,10 @@ def test_coco_data_sets_on_a_video(video, still, tmp_path, options):
         assert_served(source, coco(tmp_path, **options))
 
 
-def test_coco_names_from_a_longer_recording(video, tmp_path):
+@pytest.mark.parametrize("suffix", ["mp4", "mkv", "ts"])
+def test_names_from_a_longer_recording(tmp_path, suffix):
+    video = write_video(tmp_path / f"clip.{suffix}")
+    assert Footage(*find_sources(video)).length == LENGTH
     assert_served(video, coco(tmp_path, lambda t: f"{t + 300}.jpg"))
 
 

@@ -135,11 +135,11 @@ class Footage:
             self.length = len(self._images)
         else:
             self._reader = self._connect()
-            self.length = self._reader.length  # an estimate
+            self.length = self._reader.estimated_length
         self.is_live = bool(self._reader and self._reader.is_live)
         if source.detections and self.is_live:
             raise InputError(f"{source.detections}: a live source drops frames, so it can't take a file of detections")
-        clip = Clip(source.name, self._images, self.length)
+        clip = Clip(source.name, self._images, self._reader.length if self._reader else self.length, self.length)
         self.detections = DetectionFile(source.detections, clip, classes) if source.detections else None
         if not self.has_frames:
             self._describe_from_boxes()

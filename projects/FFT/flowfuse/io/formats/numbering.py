@@ -21,9 +21,11 @@ class Clip:
     name: str = ""
     images: Sequence[Path] = ()  # none for a video
     length: int | None = None
+    estimated_length: int | None = None  # from a video's duration, so it may be a little off
 
 
 UNKNOWN_CLIP = Clip()
+_OVERRUN = 1.1  # times an estimated length: a number past it is surely not one of the video's frames
 
 
 def frames_of_names(
@@ -41,9 +43,12 @@ def frames_of_names(
     if numbers or len({re.sub(r"\d+", "0", name) for name in listed}) == 1:  # names that differ only in digits
         padded = [re.sub(r"\d+", lambda digits: digits[0].zfill(24), name) for name in listed]
         ranks = np.argsort(np.argsort(numbers or padded))
-        if len(listed) == clip.length:
+        length = clip.length
+        if not length and clip.estimated_length and (not numbers or max(numbers) > _OVERRUN * clip.estimated_length):
+            length = clip.estimated_length
+        if len(listed) == length:
             numbers = ranks.tolist()
-        elif not numbers or max(numbers) > (clip.length or MAX_FRAME_NUMBER):  # times, or an excerpt's numbers
+        elif not numbers or max(numbers) > (length or MAX_FRAME_NUMBER):  # times, or an excerpt's numbers
             numbers = np.sort(ids)[ranks].tolist() if ids else numbers
     numbers = numbers or list(ids)
     if listed and not numbers:

@@ -41,7 +41,7 @@ class Camera:
             raise InputError(f"{self.label}: cannot open it; is it connected, allowed and not in use?")
         rate = self._capture.get(cv2.CAP_PROP_FPS)
         self.fps: float | None = rate if rate > 0 else None
-        self.length: int | None = None
+        self.length = self.estimated_length = None
 
     def frames(self) -> Iterator[tuple[np.ndarray, float | None]]:
         while (capture := self._capture.read())[0]:

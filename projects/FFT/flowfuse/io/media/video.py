@@ -93,6 +93,9 @@ class VideoReader:
         self._is_stamped = not is_untimed and self._format not in _RAW_FORMATS
         self.fps = float(rate) if rate and not is_untimed else None
         self.length = self._stream.frames or None
+        ticks, tick = self._stream.duration, self._stream.time_base
+        seconds = float(ticks * tick) if ticks and tick else (self._container.duration or 0) / av.time_base
+        self.estimated_length = self.length or round(seconds * (self.fps or 0)) or None  # MKV and TS state only a time
         aspect = self._stream.sample_aspect_ratio or Fraction(1)
         self._stored_aspect = Fraction(aspect.numerator, aspect.denominator)
 
