@@ -3,7 +3,7 @@ PYTHON ?= python3
 # Conda packages come without bytecode, and importing PyTorch from source takes many seconds each time.
 DEV := PATH="$(CURDIR)/.env/bin:$(CURDIR)/.env/oldest/bin:$$PATH" PYTHONDONTWRITEBYTECODE=
 
-.PHONY: demo test env compare benchmark
+.PHONY: demo test env suite compare benchmark
 
 demo: .venv/.installed demo/vtest.avi  ## track the people in OpenCV's sample clip
 	.venv/bin/flowfuse track demo/vtest.avi --video --out demo
@@ -16,7 +16,10 @@ test: env  ## ruff, mypy and pytest
 
 env: .env/.installed  ## PyTorch, Detectron2 and the development tools, in .env
 
-compare: .peers/.installed  ## accuracy beside other trackers: make compare ARGS="SEQUENCES"
+suite: env  ## the accuracy suite: make suite ARGS="DATA --offline --ablations"
+	$(DEV) python tools/compare.py $(ARGS)
+
+compare: .peers/.installed  ## the same, beside other trackers: make compare ARGS="DATA"
 	.peers/bin/python tools/compare.py --peers $(ARGS)
 
 benchmark: .peers/.installed  ## speed beside other trackers: make benchmark ARGS="SMALL LARGE"

@@ -11,18 +11,24 @@ import cv2
 import numpy as np
 
 from flowfuse import Detections, Tracks
+from flowfuse.errors import InputError
 from flowfuse.runtime.threads import thread_count
 
 # From a frame and rows of x1 y1 x2 y2 score class, to rows of x1 y1 x2 y2 id score class.
 Step = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
-def _roboflow(name: str, fps: float, **settings: Any) -> Step:
+def _taken_by(kind: type, **offered: Any) -> dict[str, Any]:
+    return {key: offered[key] for key in offered.keys() & inspect.signature(kind).parameters}
+
+
+def _roboflow(name: str, fps: float, has_frames: bool, **settings: Any) -> Step:
     import supervision
     import trackers
 
     kind = getattr(trackers, f"{name}Tracker")
-    tracker, wants_frame = kind(frame_rate=fps, **settings), "enable_cmc" in inspect.signature(kind).parameters
+    camera = _taken_by(kind, enable_cmc=has_frames)
+    tracker, wants_frame = kind(frame_rate=fps, **camera, **settings), any(camera.values())
 
     def step(frame: np.ndarray, rows: np.ndarray) -> np.ndarray:
         given = supervision.Detections(rows[:, :4], confidence=rows[:, 4], class_id=rows[:, 5].astype(int))
@@ -36,12 +42,11 @@ def _roboflow(name: str, fps: float, **settings: Any) -> Step:
     return step
 
 
-def _boxmot(name: str, fps: float, **settings: Any) -> Step:
+def _boxmot(name: str, fps: float, has_frames: bool, **settings: Any) -> Step:
     import boxmot
 
     kind = getattr(boxmot, name)
-    offered = {"frame_rate": round(fps), "use_embeddings": False}
-    tracker = kind(**{key: offered[key] for key in offered.keys() & inspect.signature(kind).parameters}, **settings)
+    tracker = kind(**_taken_by(kind, frame_rate=round(fps), use_embeddings=False, use_cmc=has_frames), **settings)
     return lambda frame, rows: tracker.update(rows, frame)
 
 
@@ -54,7 +59,7 @@ def import_ultralytics() -> None:
     cv2.setNumThreads(threads)
 
 
-def _ultralytics(name: str, fps: float, shared: dict | None = None, **settings: Any) -> Step:
+def _ultralytics(name: str, fps: float, has_frames: bool, shared: dict | None = None, **settings: Any) -> Step:
     """Trackers that see the same frames in turn estimate the camera's motion once, if given one ``shared`` dict."""
     import_ultralytics()
     from ultralytics.engine.results import Boxes
@@ -62,6 +67,8 @@ def _ultralytics(name: str, fps: float, shared: dict | None = None, **settings: 
     from ultralytics.utils import ROOT, YAML
 
     kind: Any = TRACKER_MAP[name]
+    if not has_frames:
+        settings["gmc_method"] = "none"
     tracker = kind(SimpleNamespace(**{**YAML.load(ROOT / "cfg" / "trackers" / f"{name}.yaml"), **settings}))
     if shared is not None:
         estimate = shared.setdefault("estimate", tracker.gmc.apply)
@@ -87,14 +94,34 @@ PEERS: dict[str, Callable[..., Step]] = {
 
 
 class Peer:
-    """Peers need probabilities, so other scores become their rank among ``all_scores``, the whole sequence's."""
+    """Peers need probabilities, so other scores become their rank among ``all_scores``, the whole sequence's.
 
-    def __init__(self, name: str, all_scores: np.ndarray, fps: float, **settings: Any) -> None:
-        self._step = PEERS[name](fps, **settings)
+    If the detector ran on every ``step``-th frame, a peer sees only those, and its boxes stand still in between.
+    """
+
+    def __init__(
+        self,
+        name: str,
+        all_scores: np.ndarray,
+        fps: float,
+        image_size: tuple[int, int] | None = None,
+        step: int = 1,
+        **settings: Any,
+    ) -> None:
+        """``image_size`` is for a sequence without frames, where the camera's motion is not estimated."""
+        self._blank = None if image_size is None else np.zeros((*image_size, 3), np.uint8)
+        self._step = PEERS[name](fps / step, image_size is None, **settings)
         self._ranked = np.sort(all_scores) if ((all_scores < 0) | (all_scores > 1)).any() else None
 
-    def __call__(self, frame: np.ndarray, detections: Detections | None) -> Tracks:
-        assert detections is not None
+    def __call__(self, frame: np.ndarray | None, detections: Detections | None, timestamp: float = 0.0) -> Tracks:
+        frame = self._blank if frame is None else frame
+        if frame is None:
+            raise InputError("the peers need frames, or imWidth and imHeight in seqinfo.ini")
+        if detections is not None:
+            self._tracks = self._update(frame, detections)
+        return self._tracks
+
+    def _update(self, frame: np.ndarray, detections: Detections) -> Tracks:
         scores = detections.scores
         if self._ranked is not None:
             scores = 0.3 + 0.7 * np.searchsorted(self._ranked, scores) / len(self._ranked)
