@@ -153,7 +153,7 @@ def whole_run(frames: list[np.ndarray], fps: float, folder: Path) -> Row:
 
     def turn(number: int) -> tuple[float, float]:
         predictor.reset()
-        decoded = (frame.image for frame in Footage(find_sources(clip)[0], threads=thread_count(0)))
+        decoded = Footage(find_sources(clip)[0], threads=thread_count(0)).images()
         parts = seconds(lambda: write_video(folder / "copy.mp4", decoded, fps))
         parts += seconds(lambda: [predictor(frame) for frame in to_and_fro(frames, count)])
         return process(*FLOWFUSE, "track", clip, "--video", "--out", folder / f"whole{number}")[0], parts
@@ -257,10 +257,10 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=parts, default=parts)
     parser.add_argument("--longest", type=int, default=20_000, help="frames in the longest video")
     args = parser.parse_args()
-    large = [source for source in find_sources(args.large) if next(iter(Footage(source))).image.shape[0] == 1080]
+    large = [source for source in find_sources(args.large) if next(Footage(source).images()).shape[0] == 1080]
     footage = max(map(Footage, large), key=lambda footage: footage.length or 0)
     frames = list(islice(footage, 100))
-    images, folder = [frame.image for frame in frames], Path(tempfile.mkdtemp())
+    images, folder = [frame.image for frame in frames if frame.image is not None], Path(tempfile.mkdtemp())
 
     def rows() -> Iterator[Row]:
         if "trackers" in args.only:

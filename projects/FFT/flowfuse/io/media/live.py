@@ -23,6 +23,7 @@ class Reader(Protocol):
     label: str
     fps: float | None
     length: int | None
+    estimated_length: int | None
     is_live: bool
     comes_in_bursts: bool
 
@@ -41,7 +42,8 @@ class Camera:
             raise InputError(f"{self.label}: cannot open it; is it connected, allowed and not in use?")
         rate = self._capture.get(cv2.CAP_PROP_FPS)
         self.fps: float | None = rate if rate > 0 else None
-        self.length = self.estimated_length = None
+        self.length: int | None = None
+        self.estimated_length: int | None = None
 
     def frames(self) -> Iterator[tuple[np.ndarray, float | None]]:
         while (capture := self._capture.read())[0]:
