@@ -1,0 +1,1 @@
+"""Simulated scenes, with no pixels, for the Associator to learn from. Nothing here comes from a data set."""
