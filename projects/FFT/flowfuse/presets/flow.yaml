@@ -1,8 +1,8 @@
-# Any detector, any class: motion and colour, with no refinement.
+# Any detector, any class: motion and colour, with no refinement. It loads nothing that was trained on a data set.
 FFT:
   FLOW:
-    PIXELS: 7000
-    DIS_STRIDE: 7
-    WEIGHTS: median  # no trained weights, so no dataset's licence applies
+    ESTIMATOR: LK
+    PIXELS: 70000
+    WEIGHTS: median
   FUSE:
     RULE: none

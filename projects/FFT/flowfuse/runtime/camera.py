@@ -9,6 +9,7 @@ from .flow import DISFlow, FlowFrame
 
 STILL = np.eye(2, 3)
 _STEP = 8  # one flow vector per DIS patch
+_CUT_PIXELS = 24_000
 _CUT_STRIDE = 4  # a flow as coarse as tracking's would take a fast pan for a cut
 
 
@@ -20,10 +21,18 @@ def camera_motion(flow: np.ndarray, scale: np.ndarray, targets: np.ndarray) -> n
     (clear,) = (~(in_rows @ in_columns.T)).ravel().nonzero()
     if len(clear) > len(points) / 4:
         points, vectors = points.take(clear, axis=0), vectors.take(clear, axis=0)
-    transform, _ = cv2.estimateAffinePartial2D(
-        points, points + vectors, ransacReprojThreshold=0.5 / scale[0], maxIters=100, refineIters=2
+    return fit(points, points + vectors, scale)
+
+
+def fit(points: np.ndarray, moved: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    """The similarity transform that most of the points agree on, to half a pixel of a frame shrunk by ``scale``."""
+    if len(points) < 4:
+        return STILL
+    transform, agree = cv2.estimateAffinePartial2D(
+        points, moved, ransacReprojThreshold=0.5 / scale[0], maxIters=100, refineIters=2
     )
-    return transform if transform is not None and 0.5 < np.hypot(*transform[0, :2]) < 2 else STILL
+    is_supported = transform is not None and agree.mean() > 0.15  # a few points agree by chance, even in pure noise
+    return transform if is_supported and 0.5 < np.hypot(*transform[0, :2]) < 2 else STILL
 
 
 @lru_cache(maxsize=8)
@@ -46,6 +55,7 @@ def is_cut(first: FlowFrame, second: FlowFrame) -> bool:
     before, after = (_thumbnail(frame.colour, (16, 12)) for frame in (first, second))
     if _correlation(before, after) > 0.6 or np.median(abs(before - after)) < 8:
         return False
+    first, second = (FlowFrame.of(frame.colour, _CUT_PIXELS) for frame in (first, second))
     before, after = (cv2.Laplacian(frame.grey, cv2.CV_32F) for frame in (first, second))
     edges = np.maximum(abs(before), abs(after))
     if ((abs(before - after) < edges / 4) & (edges > 15)).sum() > 0.15 * (edges > 15).sum():
@@ -60,7 +70,7 @@ def is_cut(first: FlowFrame, second: FlowFrame) -> bool:
 
 def _thumbnail(image: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     # Averaging is many times faster by a whole factor.
-    larger = cv2.resize(image, (4 * size[0], 4 * size[1]))
+    larger = cv2.resize(image, (8 * size[0], 8 * size[1]))
     return cv2.resize(larger, size, interpolation=cv2.INTER_AREA).astype(np.float32)
 
 

@@ -17,12 +17,14 @@ class FlowFrame:
     scale: np.ndarray  # (4,): multiplies a box of the full frame into this one
 
     @classmethod
-    def of(cls, frame: np.ndarray, max_pixels: int) -> "FlowFrame":
+    def of(cls, frame: np.ndarray, max_pixels: int, smooth: bool = True) -> "FlowFrame":
         """Shrink a BGR frame to about ``max_pixels``; 0 keeps its size."""
         height, width = frame.shape[:2]
         shrink = min(1.0, (max_pixels / (height * width)) ** 0.5) if max_pixels else 1.0
         size = max(round(width * shrink), MIN_SIDE), max(round(height * shrink), MIN_SIDE)
-        return cls.of_small(resize(frame, size), np.array((size[0] / width, size[1] / height) * 2))
+        return cls.of_small(
+            (resize if smooth else cv2.resize)(frame, size), np.array((size[0] / width, size[1] / height) * 2)
+        )
 
     @classmethod
     def of_small(cls, colour: np.ndarray, scale: np.ndarray) -> "FlowFrame":
