@@ -71,11 +71,13 @@ def main() -> None:
     detect_every_frame = ["FFT.DETECTOR.INTERVAL", "0"]
     cfg = load_config(args.preset, args.config_file, detect_every_frame + args.settings)
     for source in find_sources(args.source, args.detections):
+        source.require_frames("the figure")
         footage, path = Footage(source), args.out / f"{source.name}_figure.mp4"
         predictor = FFTPredictor(cfg, footage.fps)
         args.out.mkdir(parents=True, exist_ok=True)
         with closing(VideoWriter(path, footage.fps)) as video:
             for frame, time, detections in islice(footage, args.frames):
+                assert frame is not None
                 video.write(draw_figure(frame, predictor, predictor(frame, detections, timestamp=time)), time)
         print(f"Wrote {path}")
 

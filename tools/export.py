@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Turn a trained FuseTracker or FlowTracker into OUT.safetensors, and into ONNX graphs in the folder OUT."""
+"""Turn a trained network into OUT.safetensors, and into ONNX graphs in the folder OUT."""
 
 import argparse
 import sys
@@ -19,7 +19,7 @@ def main() -> None:
         from flowfuse.modeling.export import export
 
     export(args.checkpoint, args.out, args.architecture, args.license)
-    print(f"Wrote {args.out}.safetensors and {args.out}/. Either serves as FFT.FUSE.WEIGHTS or FFT.FLOW.WEIGHTS.")
+    print(f"Wrote {args.out}.safetensors and {args.out}/. Either serves as the network's WEIGHTS setting.")
 
 
 if __name__ == "__main__":

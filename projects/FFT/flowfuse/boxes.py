@@ -65,3 +65,23 @@ def hidden_shares(boxes: np.ndarray, others: np.ndarray) -> np.ndarray:
 
 def inside_shares(boxes: np.ndarray, size: tuple[int, int]) -> np.ndarray:
     return intersection(boxes, np.array([0, 0, *size])) / areas(boxes)
+
+
+# With a few boxes the number of NumPy calls sets the time, and one product does the work of many.
+_TO_CENTRES = np.array([[1.0, 0, 1, 0], [0, 1, 0, 1]])
+_TO_CORNERS = np.array([[-0.5, 0, 0.5, 0], [0, -0.5, 0, 0.5]])
+_LOG_SIZES = np.eye(4, k=-2)
+
+
+def to_state(boxes: np.ndarray) -> np.ndarray:
+    """Centre x, centre y, log w and log h."""
+    return np.concatenate([centres(boxes), np.log(sizes(boxes))], axis=-1)
+
+
+def from_state(state: np.ndarray) -> np.ndarray:
+    return state[..., :2] @ _TO_CENTRES + np.exp(state[..., 2:]) @ _TO_CORNERS
+
+
+def units(state: np.ndarray) -> np.ndarray:
+    """w, h, 1 and 1: dividing a change of state by them makes it independent of the box's size."""
+    return np.exp(state @ _LOG_SIZES)

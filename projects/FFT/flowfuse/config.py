@@ -1,19 +1,22 @@
 """The tracker's settings: an ``FFT`` node, on Detectron2's config or on a bare fvcore one."""
 
 import io
+import logging
 import math
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 from numbers import Real
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import yaml
 from fvcore.common.config import CfgNode
 
 from .errors import InputError
 from .training_config import add_training_config
+
+logger = logging.getLogger(__name__)
 
 PRESETS_DIR = Path(__file__).parent / "presets"
 WEIGHTS_FORMAT = "1"  # the version of checkpoints and exported folders
@@ -22,8 +25,20 @@ _CHOICES = {
     "FUSE.RULE": ("weighted", "best", "score", "none"),
     "TRACKER": ("online", "paper"),
 }
-_FRACTIONS = ("THRESH_SCORE", "THRESH_IOU", "THRESH_NMS", "DETECTOR.MIN_OBJECTNESS")
-_POSITIVE = ("FUSE.SHORT_SIDE", "FLOW.BATCH_SIZE", "FILTER.BOX_NOISE", "FILTER.FLOW_NOISE", "FILTER.ACCELERATION")
+_FRACTIONS = (
+    "THRESH_SCORE",
+    "THRESH_IOU",
+    "THRESH_NMS",
+    "START_SCORE",
+    "DETECTOR.MIN_OBJECTNESS",
+    "MATCH.MIN_PROBABILITY",
+)
+_POSITIVE = ("FUSE.SHORT_SIDE", "FLOW.BATCH_SIZE")
+# Keys that configs stored with 0.3.0 hold, for what the Associator now learns.
+_RETIRED = {
+    *(f"FFT.FILTER.{name}" for name in ("ENABLED", "ACCELERATION", "FLOW_NOISE", "BOX_NOISE")),
+    *("FFT.MATCH.METHOD", "FFT.MATCH.GATE", "FFT.BACKTRACK.METHOD", "FFT.START_EVIDENCE", "FFT.OFFLINE.LINK_SECONDS"),
+}
 
 
 def add_fft_config(cfg: CfgNode) -> None:
@@ -62,11 +77,16 @@ def load_config(preset: str = "fast", config_file: str | Path | None = None, opt
     return cfg
 
 
-def check_settings(cfg: CfgNode) -> None:
-    """Refuse values that the tracker can't mean."""
+def checked_settings(cfg: CfgNode) -> CfgNode:
+    """A copy of ``cfg``. Values that the tracker can't mean are refused."""
     if "FFT" not in cfg:
         raise InputError("the config has no FFT node: call add_fft_config(cfg), or start from get_config()")
-    settings, defaults = dict(_flatten(cfg.FFT)), dict(_flatten(_default_settings()))
+    cfg, defaults = cfg.clone(), dict(_flatten(_default_settings()))
+    given = _without_retired(dict(_flatten(cfg.FFT, "FFT.")), "the config")
+    settings = {key.removeprefix("FFT."): value for key, value in given.items()}
+    if settings["TRACKER"] == "paper" and settings["FUSE.RULE"] == "none":
+        raise InputError("FFT.TRACKER paper needs FuseTracker, so FFT.FUSE.RULE can't be none")
+    cfg.FFT["TRACKER"] = settings["TRACKER"]
     for key, value in settings.items():
         if key not in defaults:  # assigning to a misspelt attribute makes a new key
             raise InputError(f"unknown config key FFT.{key}")
@@ -84,9 +104,24 @@ def check_settings(cfg: CfgNode) -> None:
                 or (key in _POSITIVE and not value)
             ):
                 raise InputError(f"FFT.{key} must be {'from 0 to 1' if top == 1 else bottom}, not {value!r}")
+    return cfg
 
 
-def _flatten(node: dict, prefix: str = "") -> Iterator[tuple[str, object]]:
+def selects_paper(match_method: object, backtrack_method: object, fuse_rule: object) -> bool:
+    """How 0.3.0 chose the paper's algorithm."""
+    return (match_method, backtrack_method) == ("greedy", "flow") and fuse_rule != "none"
+
+
+def _without_retired(settings: dict[str, Any], origin: str) -> dict[str, Any]:
+    kept = {key: value for key, value in settings.items() if key not in _RETIRED}
+    if selects_paper(*(settings.get(f"FFT.{key}") for key in ("MATCH.METHOD", "BACKTRACK.METHOD", "FUSE.RULE"))):
+        kept["FFT.TRACKER"] = "paper"
+    if retired := sorted(_RETIRED & set(settings)):
+        logger.warning("%s: ignoring settings that no longer exist: %s", origin, ", ".join(retired))
+    return kept
+
+
+def _flatten(node: dict, prefix: str = "") -> Iterator[tuple[str, Any]]:
     for name, value in node.items():
         yield from _flatten(value, f"{prefix}{name}.") if isinstance(value, dict) else [(prefix + name, value)]
 
@@ -114,7 +149,7 @@ def merge_options(cfg: CfgNode, options: Sequence[str]) -> None:
 def merge_settings(cfg: CfgNode, settings: dict, origin: str) -> None:
     """Merge nested or dotted ``settings``. An unknown key or a value of the wrong type names ``origin``."""
     current = dict(_flatten(cfg))
-    for key, value in _flatten(settings):
+    for key, value in _without_retired(dict(_flatten(settings)), origin).items():
         if key not in current:
             is_group = any(each.startswith(f"{key}.") for each in current)
             cause = f"{key} is a group of settings, not a value" if is_group else f"unknown config key {key}"
@@ -126,13 +161,14 @@ def merge_settings(cfg: CfgNode, settings: dict, origin: str) -> None:
 
 
 def _for_yacs(value: object, current: object) -> object:
-    """yacs would refuse 1 for a float, `false` for a bool and 2024 for a path, and take an empty value for anything."""
+    """yacs would refuse 1 for a float, `false` or 0 for a bool and 2024 for a path, and would take None for any."""
     if value is None and current is not None:
         raise ValueError
     if isinstance(value, str) and isinstance(current, str):
         return repr(value)
-    if isinstance(value, str) and isinstance(current, bool):
-        return yaml.safe_load(value)
+    if isinstance(current, bool):
+        value = yaml.safe_load(value) if isinstance(value, str) else value
+        return bool(value) if isinstance(value, Real) else value
     return float(value) if isinstance(value, int | str) and isinstance(current, float) else value
 
 

@@ -1,7 +1,7 @@
 """``FFTPredictor``: frames and detections in, tracks out."""
 
 import math
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -10,46 +10,62 @@ import numpy as np
 import yaml
 from fvcore.common.config import CfgNode
 
-from .config import check_settings, get_config, merge_settings
+from .config import checked_settings, get_config, merge_settings
 from .errors import InputError
 from .io.checks import BoxCounts, Clock, as_bgr, usable_rows
 from .io.saved_state import reading_state, write_state
+from .io.state import State, restore, state_of
 from .runtime.appearance import describe
-from .runtime.build import build_mover, build_refiner
+from .runtime.build import build_associator, build_mover, build_refiner
+from .runtime.detector import detect
 from .runtime.networks import Network
 from .runtime.refiner import FrameRefiner
 from .structures import Detections, Tracks
 from .tracking.online import OnlineTracker
 from .tracking.paper import PaperTracker, backtracking_frames
-from .tracking.protocols import Cues
+from .tracking.protocols import Cues, Tracker
 
 
 @dataclass
 class _Stream:
     """Where the video has got to."""
 
-    size: tuple[int, int] | None = None  # width, height
+    size: tuple[int, int] | None  # width, height
+    clock: Clock = Clock()
+    box_counts: BoxCounts = BoxCounts()
     scene: int = 0
+    is_supplied: bool = False  # whether the caller has given detections
     detector_time: float | None = None  # when the built-in detector last ran
 
 
 class FFTPredictor:
     """Tracks one video, a frame at a time.
 
-    ``cfg`` is ``get_config(preset)``, or Detectron2's config after ``add_fft_config``; only its ``FFT`` node is read.
-    ``network``, a FuseTracker or FlowTracker in memory, replaces the configured one of its kind.
+    ``cfg`` is a preset's name, ``get_config(preset)``, or Detectron2's config after ``add_fft_config``; only its
+    ``FFT`` node is read. ``image_size``, as height and width, helps where no frames will be given.
+    ``network``, one in memory, replaces the configured one of its kind.
     """
 
-    def __init__(self, cfg: CfgNode | None = None, fps: float = 30, *, network: Network | None = None) -> None:
+    def __init__(
+        self,
+        cfg: CfgNode | str = "fast",
+        fps: float = 30,
+        *,
+        image_size: tuple[int, int] | None = None,
+        network: Network | None = None,
+    ) -> None:
         if not 0 < fps < math.inf:
             raise InputError(f"fps must be above 0, not {fps}")
-        self.cfg, self.fps = (get_config() if cfg is None else cfg).clone(), float(fps)
-        check_settings(self.cfg)
+        if image_size is not None and not (len(image_size) == 2 and all(0 < side < math.inf for side in image_size)):
+            raise InputError(f"image_size is a height and a width above 0, not {image_size}")
+        self.cfg, self.fps = checked_settings(cfg if isinstance(cfg, dict) else get_config(cfg or "fast")), float(fps)
         self._settings, self._network = self.cfg.FFT, network
+        self._size = image_size and (int(image_size[1]), int(image_size[0]))
         self._is_paper = self._settings.TRACKER == "paper"
         depth = backtracking_frames(self._settings.BACKTRACK, fps) if self._is_paper else 1
         self.mover = build_mover(self._settings, depth, network)
         self._refiner = build_refiner(self._settings, network) if self._settings.FUSE.RULE != "none" else None
+        self._associator = None if self._is_paper else build_associator(self._settings, network)
         self.reset()
 
     def reset(self) -> None:
@@ -57,65 +73,76 @@ class FFTPredictor:
         self.mover.reset()
         if self._refiner:
             self._refiner.reset()
-        self._stream, self._clock, self._counts = _Stream(), Clock(), BoxCounts()
-        self.tracker: Any = PaperTracker(self._settings, self.fps) if self._is_paper else OnlineTracker(self._settings)
+        self._stream = _Stream(self._size)
+        self.tracker: Tracker = (
+            OnlineTracker(self._settings, self.fps, self._associator)
+            if self._associator
+            else PaperTracker(self._settings, self.fps)
+        )
 
-    def __call__(self, frame: np.ndarray, detections: Any = None, timestamp: float | None = None) -> Tracks:
-        """Track the next BGR uint8 ``frame``, taken at ``timestamp`` seconds. No ``detections``: find people."""
+    def __call__(self, frame: np.ndarray | None, detections: Any = None, timestamp: float | None = None) -> Tracks:
+        """Track the next BGR uint8 ``frame``, taken at ``timestamp`` seconds; without one, track from the boxes alone.
+
+        No ``detections`` means that no detector ran on this frame or, if none were ever given, to find people.
+        """
         # Bad input is refused here, before any state changes.
-        frame, clock = as_bgr(frame), self._clock.at(timestamp, self.fps)
-        size, time = (frame.shape[1], frame.shape[0]), clock.time or 0.0
-        supplied = None if detections is None else Detections.convert(detections)
-        detector = self._detector() if supplied is None else None
-        self._counts = self._counts.after(supplied.boxes, size) if supplied else self._counts
+        stream, clock = self._stream, self._stream.clock.at(timestamp, self.fps)
+        found = None if detections is None else Detections.convert(detections)
+        is_supplied = stream.is_supplied or found is not None
+        if frame is None and (self._is_paper or not is_supplied):
+            asks = "the paper's tracker" if self._is_paper else "the built-in detector"
+            raise InputError(f"frame: got None, but {asks} needs frames")
+        frame = None if frame is None else as_bgr(frame)
+        size = stream.size if frame is None else (frame.shape[1], frame.shape[0])
+        detector = None if is_supplied else self._detector()
+        stream.box_counts = stream.box_counts.after(found.boxes, size) if found else stream.box_counts
 
-        stream, tracker = self._stream, self.tracker
-        seconds = 0.0 if self._clock.time is None else round(time - self._clock.time, 6)
-        flow_holds = tuple(stream.size or ()) == size
+        time = clock.time or 0.0
+        seconds = 0.0 if stream.clock.time is None else round(time - stream.clock.time, 6)
+        stream.clock, stream.is_supplied = clock, is_supplied
+        cues = self._look(frame, time, seconds) if frame is not None else self._without_pixels(time, seconds)
+        if detector and self._detector_is_due(time):
+            stream.detector_time, found = time, detect(detector)
+        if detector and not self._is_paper:
+            cues = replace(cues, refiner=None)  # its opinion of its own detections would be nothing new
+        rows = usable_rows(found, size, self._settings.DETECTOR.MIN_SCORE) if found else np.arange(0)
+        tracks = self.tracker.update(found and found[rows], cues)
+        if self._refiner:
+            self._refiner.release_frame()
+        index = np.append(rows, -1)[tracks.detection_index] if is_supplied else np.full(len(tracks), -1)
+        return replace(tracks, detection_index=index)
+
+    def _look(self, frame: np.ndarray, time: float, seconds: float) -> Cues:
+        """Show the frame to the flow and the refiner, and tell the tracker of a new size or a cut."""
+        stream, settings, size = self._stream, self._settings, (frame.shape[1], frame.shape[0])
+        flow_holds = stream.size == size
         if stream.size and not flow_holds:
-            tracker.rescale(np.divide(size, stream.size))
-        self._clock, stream.size = clock, size
+            self.tracker.rescale(np.divide(size, stream.size))
+        stream.size = size
         self.mover.advance(frame)
-        if self._settings.FLOW.SCENE_CUTS and self.mover.is_cut():
-            tracker.end_scene()
+        if settings.FLOW.SCENE_CUTS and self.mover.is_cut():
+            self.tracker.end_scene()
             stream.scene, stream.detector_time, flow_holds = stream.scene + 1, None, False
         if self._refiner:
             self._refiner.advance(frame, seconds, self.mover.flow if flow_holds else None)
-        refiner = None if self._settings.FUSE.RULE == "none" else self._refiner
+        return Cues(
+            time,
+            seconds,
+            size,
+            stream.scene,
+            mover=None if settings.FLOW.ESTIMATOR == "none" else self.mover,
+            refiner=None if settings.FUSE.RULE == "none" else self._refiner,
+            describe=partial(describe, frame) if settings.MATCH.APPEARANCE else None,
+        )
 
-        detector = detector if detector and self._detector_is_due(time) else None
-        stream.detector_time = time if detector else stream.detector_time
-        cues = Cues(time, seconds, size, stream.scene, self.mover, refiner, partial(describe, frame), detector)
-        rows = usable_rows(supplied, size, self._settings.DETECTOR.MIN_SCORE) if supplied else np.arange(0)
-        tracks = tracker.update(supplied and supplied[rows], cues)
-        index = np.append(rows, -1)[tracks.detection_index] if supplied else np.full(len(tracks), -1)
-        return replace(tracks, detection_index=index)
+    def _without_pixels(self, time: float, seconds: float) -> Cues:
+        self.mover.reset()  # flow from an earlier frame would repeat the motion since then
+        return Cues(time, seconds, self._stream.size, self._stream.scene)
 
     @property
     def class_names(self) -> dict[int, str]:
         """The built-in detector's classes."""
         return dict(enumerate(self._detector().class_names))
-
-    def save(self, path: str | Path) -> None:
-        """Write the config and all that has been learned of this video, for ``load``."""
-        stream = {"config": self._settings.dump(), "fps": self.fps, "time": self._clock.time, **asdict(self._stream)}
-        state = {"stream": stream, "tracker": self.tracker.state(), "mover": self.mover.state()}
-        write_state(Path(path), {**state, "refiner": self._refiner.state() if self._refiner else {}})
-
-    @classmethod
-    def load(cls, path: str | Path) -> "FFTPredictor":
-        """A predictor that goes on exactly as the saved one would have."""
-        with reading_state(Path(path)) as state:
-            cfg, stream = get_config(), state["stream"]
-            merge_settings(cfg, {"FFT": yaml.safe_load(stream.pop("config"))}, str(path))
-            predictor = cls(cfg, stream.pop("fps"))
-            predictor._clock = Clock(stream.pop("time"))
-            predictor._stream = _Stream(**stream)
-            predictor.tracker.restore(state["tracker"])
-            predictor.mover.restore(state["mover"])
-            if predictor._refiner:
-                predictor._refiner.restore(state["refiner"])
-        return predictor
 
     def _detector(self) -> FrameRefiner:
         self._refiner = self._refiner or build_refiner(self._settings, self._network)
@@ -124,3 +151,35 @@ class FFTPredictor:
     def _detector_is_due(self, time: float) -> bool:
         last = self._stream.detector_time
         return last is None or round(time - last, 6) >= self._settings.DETECTOR.INTERVAL
+
+    def save(self, path: str | Path) -> None:
+        """Write the config and all that has been learned of this video, for ``load``."""
+        write_state(Path(path), self.__getstate__())
+
+    @classmethod
+    def load(cls, path: str | Path) -> "FFTPredictor":
+        """A predictor that goes on exactly as the saved one would have."""
+        predictor = cls.__new__(cls)
+        with reading_state(Path(path)) as state:
+            predictor.__setstate__(state)
+        return predictor
+
+    def __getstate__(self) -> State:
+        """Also for ``pickle`` and ``copy``. The networks are opened again from the config."""
+        if self._network:
+            raise InputError("a predictor with a network in memory can't be saved or copied; set its weights' path")
+        made_from = {"config": self._settings.dump(), "fps": self.fps, "image_size": self._size and self._size[::-1]}
+        parts = {name: state_of(vars(part)) for name, part in self._parts().items()}
+        return {"predictor": made_from, "mover": self.mover.state(), **parts}
+
+    def __setstate__(self, state: State) -> None:
+        cfg, made_from = get_config(), state["predictor"]
+        merge_settings(cfg, {"FFT": yaml.safe_load(made_from["config"])}, "the saved config")
+        FFTPredictor.__init__(self, cfg, made_from["fps"], image_size=made_from["image_size"])
+        self.mover.restore(state["mover"])
+        for name, part in self._parts().items():
+            restore(vars(part), state[name])
+
+    def _parts(self) -> dict[str, object]:
+        refiner = {} if self._settings.FUSE.RULE == "none" else {"refiner": self._refiner}
+        return {"stream": self._stream, "tracker": self.tracker, **refiner}

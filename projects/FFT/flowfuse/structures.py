@@ -15,6 +15,10 @@ if TYPE_CHECKING:
     from detectron2.structures import Instances
 
 MAX_DETECTIONS = 5_000  # per frame
+# What the offline mode keeps of each box: its detection or refined box as a state, and that one's standard deviation.
+MEASUREMENT = np.dtype(
+    [("state", "f4", 4), ("noise", "f2", 4), ("is_measured", "?"), ("is_missed", "?"), ("is_confirmed", "?")]
+)
 
 
 @dataclass(frozen=True)
@@ -86,7 +90,8 @@ class Tracks:
     image_size: tuple[int, int]  # height, width
     time: float  # seconds
     scene: int = 0  # how many cuts came before this frame
-    appearance: np.ndarray | None = field(default=None, repr=False)  # for offline linking
+    measurements: np.ndarray | None = field(default=None, repr=False)  # for ``link_offline``
+    camera: np.ndarray | None = field(default=None, repr=False)  # likewise
 
     def __len__(self) -> int:
         return len(self.ids)

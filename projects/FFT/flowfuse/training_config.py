@@ -19,6 +19,15 @@ def add_training_config(cfg: CfgNode) -> None:
     cfg.MODEL.FLOW_TRACKER.PHOTOMETRIC = True  # also show the head how well the flow explains the pixels
     cfg.MODEL.FLOW_TRACKER.UNCERTAINTY = True  # flatten the loss for outliers, and predict each output's spread
 
+    cfg.MODEL.ASSOCIATOR = node()
+    cfg.MODEL.ASSOCIATOR.WIDTH = 96  # of the layers that see tracks
+    cfg.MODEL.ASSOCIATOR.PAIR_WIDTH = 64  # and of those that see detections and pairs
+
+    cfg.INPUT.ROLLOUTS = node()  # the Associator's samples: frames of the tracker's runs through simulated scenes
+    cfg.INPUT.ROLLOUTS.STEPS_PER_SCENE = 10  # training steps for each new scene
+    cfg.INPUT.ROLLOUTS.MEMORY = 800  # batches are drawn from so many of the latest scenes
+    cfg.INPUT.ROLLOUTS.GUIDED_SCENES = 150  # the first ones follow the true matches, ever less often
+
     cfg.DATASETS.CLASSES = ["person"]  # the categories to learn, by name
     cfg.DATASETS.SHARES = []  # how much of each batch each of DATASETS.TRAIN gives; empty: by its size
 

@@ -1,4 +1,4 @@
-# The paper's algorithm to the letter, on the shipped small networks. The other experiments change one thing in it.
+# The paper's algorithm to the letter, on the shipped small networks. The other experiments start from it.
 _BASE_: ../../flowfuse/presets/paper.yaml
 FFT:
   FLOW:

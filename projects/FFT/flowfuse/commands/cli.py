@@ -68,7 +68,7 @@ def _parser() -> argparse.ArgumentParser:
     add("--format", nargs="+", default=[], metavar="NAME", help=f"also write any of: {', '.join(FORMATS)}")
     add("--video", action="store_true", help="also write a video with boxes, ids and trails")
     add("--show", action="store_true", help="show the tracks in a window; Q stops")
-    add("--offline", action="store_true", help="use later frames too: link, interpolate and smooth")
+    add("--offline", action="store_true", help="use later frames too: drop false tracks, fill gaps and smooth")
     add("--reconnect", type=float, default=300, metavar="SECONDS", help="wait so long for a lost stream (default: 300)")
     add("--insecure", action="store_true", help="accept any certificate, such as a camera's self-signed one")
 

@@ -17,15 +17,10 @@ from ..io.sources import Footage, find_sources
 logger = logging.getLogger(__name__)
 
 RANGES = {  # each is searched on a log scale
-    "FFT.THRESH_SCORE": (0.15, 0.95),
-    "FFT.THRESH_NMS": (0.35, 0.95),
-    "FFT.MATCH.GATE": (4.0, 25.0),
-    "FFT.MATCH.APPEARANCE": (2.0, 50.0),
-    "FFT.FILTER.ACCELERATION": (0.05, 3.0),
-    "FFT.FILTER.FLOW_NOISE": (0.5, 8.0),
-    "FFT.FILTER.BOX_NOISE": (0.3, 3.0),
-    "FFT.BACKTRACK.SECONDS": (0.5, 15.0),
-    "FFT.START_EVIDENCE": (0.3, 6.0),
+    "FFT.THRESH_SCORE": (0.15, 0.9),
+    "FFT.START_SCORE": (0.3, 0.99),
+    "FFT.MATCH.MIN_PROBABILITY": (0.03, 0.7),
+    "FFT.BACKTRACK.SECONDS": (0.5, 20.0),
     "FFT.COAST_SECONDS": (0.02, 2.0),
 }
 TRIALS_PER_PASS = 8  # they share the decoding and the backbone

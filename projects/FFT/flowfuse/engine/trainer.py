@@ -1,4 +1,4 @@
-"""One trainer for both networks."""
+"""One trainer for all three networks."""
 
 import math
 import weakref
@@ -13,7 +13,9 @@ from detectron2.solver.build import maybe_add_gradient_clipping
 from detectron2.utils import comm
 
 from ..data.loaders import build_train_loader, training_samples, trains_motion
+from ..data.replay import replay_batches
 from ..errors import InputError
+from ..modeling.associator import Associator
 from ..modeling.coco import fit_classifier
 from ..modeling.weights import read_checkpoint
 from .checkpoint import Checkpointer
@@ -27,11 +29,12 @@ class Trainer(DefaultTrainer):
         self.cfg = cfg = _epochs_as_iterations(self.auto_scale_workers(cfg, comm.get_world_size()))
         model = self.build_model(cfg)
         optimizer = self.build_optimizer(cfg, model)
+        batches = replay_batches(cfg, model) if isinstance(model, Associator) else self.build_train_loader(cfg)
         devices = None if cfg.MODEL.DEVICE == "cpu" else [comm.get_local_rank()]
         unused = cfg.MODEL.FUSE_TRACKER.FREEZE_RPN  # an FPN level may serve the RPN alone
         model = create_ddp_model(model, device_ids=devices, broadcast_buffers=False, find_unused_parameters=unused)
         loop = AMPTrainer if cfg.SOLVER.AMP.ENABLED else SimpleTrainer
-        self._trainer = loop(model, self.build_train_loader(cfg), optimizer)
+        self._trainer = loop(model, batches, optimizer)
         self.scheduler = self.build_lr_scheduler(cfg, optimizer)
         self.checkpointer = Checkpointer(model, cfg, trainer=weakref.proxy(self))
         self.start_iter, self.max_iter = 0, cfg.SOLVER.MAX_ITER
@@ -84,7 +87,8 @@ class Trainer(DefaultTrainer):
         evaluate_network = evaluate_motion if trains_motion(cfg) else evaluate_detection
         results = OrderedDict()
         for name in cfg.DATASETS.TEST:
-            results[name] = OrderedDict({**evaluate_network(cfg, model, name), **evaluate_tracking(cfg, model, name)})
+            own = {} if isinstance(model, Associator) else evaluate_network(cfg, model, name)  # it can only track
+            results[name] = OrderedDict({**own, **evaluate_tracking(cfg, model, name)})
             if comm.is_main_process():
                 print_csv_format(results[name])
         return next(iter(results.values())) if len(results) == 1 else results

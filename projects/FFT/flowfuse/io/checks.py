@@ -84,9 +84,12 @@ class BoxCounts:
         return counts
 
 
-def usable_rows(detections: Detections, size: tuple[int, int], min_score: float) -> np.ndarray:
+def usable_rows(detections: Detections, size: tuple[int, int] | None, min_score: float) -> np.ndarray:
     """The rows that are finite, cover a pixel of the frame, and reach ``min_score`` unless that is 0."""
     scores = detections.scores
     (rows,) = ((abs(detections.boxes) < MAX_COORDINATE).all(axis=1) & np.isfinite(scores)).nonzero()
-    rows = rows[(geometry.sizes(geometry.clip(detections.boxes[rows], *size)) >= 1).all(axis=1)]
+    boxes = detections.boxes[rows]
+    rows = rows[
+        (geometry.sizes(geometry.clip(boxes, *size)) >= 1 if size else geometry.sizes(boxes) > 1e-6).all(axis=1)
+    ]
     return rows[scores[rows] >= min_score] if min_score else rows

@@ -4,16 +4,16 @@ import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import safetensors
 import safetensors.numpy
 
 from ..errors import InputError
+from .migration import from_version_3
+from .state import State
 
-FORMAT_VERSION = 3
-State = dict[str, dict[str, Any]]  # for each part of the predictor, its values by name
+FORMAT_VERSION = 4
 
 
 def write_state(path: Path, state: State) -> None:
@@ -28,7 +28,7 @@ def write_state(path: Path, state: State) -> None:
 
 @contextmanager
 def reading_state(path: Path) -> Iterator[State]:
-    """The stored state. If it lacks what the block looks for, the error names the file."""
+    """The stored state, in the current format. If it lacks what the block looks for, the error names the file."""
     try:
         with safetensors.safe_open(path, "np") as file:
             header = json.loads(file.metadata()["flowfuse_state"])
@@ -37,22 +37,9 @@ def reading_state(path: Path) -> Iterator[State]:
         state: State = {}
         for key, value in {**header["values"], **safetensors.numpy.load_file(path)}.items():
             part, name = key.split("/")
-            state.setdefault(part, {})[name] = value.copy() if isinstance(value, np.ndarray) else value
-        for migrate in (_from_version_1, _from_version_2)[header["version"] - 1 :]:
-            state = migrate(state)
-        yield state
+            state.setdefault(part, {})[name] = value
+        yield from_version_3(state) if header["version"] == 3 else state
     except InputError:
         raise
     except (OSError, safetensors.SafetensorError, KeyError, TypeError, ValueError) as error:
         raise InputError(f"{path}: not a readable flowfuse state: {error}") from None
-
-
-def _from_version_1(state: State) -> State:
-    """It had no key frame, no ground plane and no doubts."""
-    tracker = {**state["tracker"], "ground": np.empty((0, 2)), "heed": np.ones(len(state["tracker"]["ids"]))}
-    return {**state, "tracker": tracker, "refiner": {"key": np.empty(0), "age": 0.0, "drift": np.empty(0)}}
-
-
-def _from_version_2(state: State) -> State:
-    """It didn't record how well the detector and the refiner agree."""
-    return {**state, "tracker": {**state["tracker"], "overlaps": np.empty(0)}}

@@ -26,7 +26,7 @@ def network_config(cfg: CfgNode) -> dict[str, Any]:
     defaults, settings = yaml.safe_load(default_config().dump()), yaml.safe_load(cfg.dump())
     model = _changes(settings["MODEL"], defaults["MODEL"])
     # flowfuse's own keys are written out in full, so that a change of default can't alter a stored network.
-    model.update({name: settings["MODEL"][name] for name in ("TIMM", "FLOW_TRACKER")})
+    model.update({name: settings["MODEL"][name] for name in ("TIMM", "FLOW_TRACKER", "ASSOCIATOR")})
     model["TIMM"]["PRETRAINED"] = False
     return {
         "MODEL": {name: value for name, value in model.items() if name not in ("WEIGHTS", "DEVICE")},
@@ -41,7 +41,7 @@ def _changes(settings: dict, defaults: dict) -> dict:
 
 
 def load_network(location: str | Path, architecture: str = "") -> tuple[nn.Module, CfgNode]:
-    """A FuseTracker, or a FlowTracker's head, on the CPU. ``architecture`` is the YAML for a checkpoint with none."""
+    """A network on the CPU; of a FlowTracker, its head. ``architecture`` is the YAML for a checkpoint with none."""
     checkpoint, cfg = read_checkpoint(location), default_config()
     if "config" in checkpoint:
         merge_settings(cfg, yaml.safe_load(checkpoint["config"]), str(location))
@@ -56,7 +56,8 @@ def load_network(location: str | Path, architecture: str = "") -> tuple[nn.Modul
         holder = nn.ModuleDict({"head": MotionHead.from_config(cfg)})
         load_weights(holder, checkpoint["model"], location)
         return holder["head"].eval(), cfg
-    cfg.MODEL.META_ARCHITECTURE = "FuseTracker"  # any Faster R-CNN serves as one
+    if cfg.MODEL.META_ARCHITECTURE != "Associator":
+        cfg.MODEL.META_ARCHITECTURE = "FuseTracker"  # any Faster R-CNN serves as one
     model = build_model(cfg)
     fit_classifier(model, checkpoint["model"], cfg.DATASETS.CLASSES)
     load_weights(model, keep_person_regressor(checkpoint["model"], cfg.DATASETS.CLASSES), location)

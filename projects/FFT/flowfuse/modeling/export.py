@@ -12,6 +12,7 @@ import yaml
 
 from ..config import WEIGHTS_FORMAT
 from ..runtime.patches import CHANNELS
+from . import associator
 from .build import load_network, network_config
 from .graphs import graphs_of
 from .weights import read_checkpoint, save_weights
@@ -36,6 +37,11 @@ def export(checkpoint: str | Path, out: Path, architecture: str = "", license: s
         example = torch.zeros(2, CHANNELS, info["grid"], info["grid"]), torch.zeros(2, 2)
         inputs, outputs = dict.fromkeys(["patches", "shifts"], each_box), dict.fromkeys(["deltas", "spreads"], each_box)
         _write(graphs["move"], example, inputs, outputs, out / "move.onnx")
+    elif info["kind"] == "Associator":
+        for name, (arguments, results) in associator.examples().items():
+            inputs = {key: {} if key == "stream" else {0: key} for key in arguments}
+            outputs = {key: {0: key} for key in results}
+            _write(graphs[name], tuple(arguments.values()), inputs, outputs, out / f"{name}.onnx")
     else:
         image = torch.randint(256, (256, 320, 3), dtype=torch.uint8, generator=torch.Generator().manual_seed(0))
         with torch.no_grad():

@@ -6,6 +6,7 @@ import torch
 from detectron2.config import CfgNode
 from torch import nn
 
+from .associator import Associator
 from .flow_tracker import MotionHead
 from .fuse_tracker import FuseTracker
 
@@ -40,6 +41,8 @@ class Refine(_Part):
 
 def graphs_of(network: nn.Module, cfg: CfgNode) -> tuple[dict[str, nn.Module], dict[str, Any]]:
     """The network's functions by name, and what a caller must know to use them."""
+    if isinstance(network, Associator):
+        return dict(network.items()), {"kind": "Associator"}
     if isinstance(network, MotionHead):
         return {"move": network}, {"kind": "FlowTracker", "grid": network.grid}
     assert isinstance(network, FuseTracker)

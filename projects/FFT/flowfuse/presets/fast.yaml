@@ -2,16 +2,16 @@
 FFT:
   THREADS: 0  # 0: OMP_NUM_THREADS, or else every core that the process may use
   DEVICE: auto  # or cpu, cuda, cuda:1
-
   TRACKER: online  # or paper: Algorithm 1 to the letter
 
-  # The paper's three thresholds.
-  THRESH_SCORE: 0.5
-  THRESH_IOU: 0.4
-  THRESH_NMS: 0.62
+  THRESH_SCORE: 0.5  # a box is reported from this score: the Associator's, or under `paper` FuseTracker's
+  THRESH_IOU: 0.5  # `paper` only
+  THRESH_NMS: 0.5  # `paper` only
+  START_SCORE: 0.55  # `online` only: the score at which a track gets its id
+  COAST_SECONDS: 1.0  # `online` only: how long, at most, a track that nothing confirms is still reported
 
   FLOW:  # FlowTracker
-    ESTIMATOR: DIS  # or FlowNet2, RAFT, none
+    ESTIMATOR: DIS  # or FlowNet2, RAFT; LK, which is sparse and takes no head; none
     ESTIMATOR_WEIGHTS: ""
     PIXELS: 24000  # frames are shrunk to this many for the flow; 0 keeps their size
     DIS_STRIDE: 6  # pixels between DIS's patches of 8: from 1 to 7, and coarser is faster
@@ -20,9 +20,9 @@ FFT:
     SCENE_CUTS: true  # end every track at a cut
 
   FUSE:  # FuseTracker
-    # weighted: the detector's and the refiner's opinions, each by how far it can be trusted
-    # best: the refiner's alone, as in the paper
-    # score: the refiner only scores, and a detection's box is preferred
+    # weighted: the Associator weighs its opinion against the detector's
+    # best: under `paper`, its opinion replaces the detector's
+    # score: under `paper`, it only scores, and a detection's box is preferred
     # none: no refinement
     RULE: weighted
     WEIGHTS: flowfuse://fuse_tracker  # an exported folder, or a checkpoint
@@ -35,26 +35,17 @@ FFT:
     INTERVAL: 0.19  # seconds between the built-in detector's runs; the flow carries the boxes in between
     MIN_OBJECTNESS: 0.3  # of its RPN's proposals
 
-  MATCH:
-    GATE: 12.5  # the dearest match to accept
-    APPEARANCE: 24.0  # the weight of colour
+  MATCH:  # the Associator; `online` only
+    WEIGHTS: flowfuse://associator  # an exported folder, or a checkpoint
+    MIN_PROBABILITY: 0.3  # of a match that is accepted
+    APPEARANCE: true  # compare colours
 
-  FILTER:  # weighs the flow, each track's velocity and its detections; noise is in box heights and seconds
-    ENABLED: true
-    ACCELERATION: 0.3
-    FLOW_NOISE: 2.0  # times the head's own estimate
-    BOX_NOISE: 0.8  # times what is measured on the stream
-
-  BACKTRACK:
-    SECONDS: 5.0  # 0: the paper's 3, 10 or 30 frames, by frame rate
+  BACKTRACK:  # how long a lost track can be found again
+    SECONDS: 10.0  # under `paper`, 0 means 3, 10 or 30 frames, by frame rate
     FRAMES: 0  # if set, it replaces SECONDS
-
-  START_EVIDENCE: 2.4  # at which a new track is reported; a box of score 1 gives 3
-  COAST_SECONDS: 1.0  # how long a track that nothing confirms is still reported
 
   OFFLINE:
     ENABLED: false
-    LINK_SECONDS: 6.0  # the longest gap to link across
     FILL_SECONDS: 3.0  # the longest gap to interpolate
-    SMOOTH_SECONDS: 0.4
-    MIN_SECONDS: 0.5  # shorter, unsure tracks are dropped
+    SMOOTH_SECONDS: 0.4  # how long a detector's error lasts; 0 keeps the online boxes
+    MIN_SECONDS: 0.3  # shorter, unsure tracks are dropped

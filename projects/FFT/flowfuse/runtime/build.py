@@ -1,38 +1,47 @@
-"""The mover and the refiner that an ``FFT`` node describes."""
+"""The mover, the refiner and the Associator that an ``FFT`` node describes."""
 
 import cv2
 from fvcore.common.config import CfgNode
 
 from ..errors import DETECTRON2, needs
 from .flow import DISFlow, FlowEstimator
-from .mover import FlowMover
+from .mover import DenseMover, FrameMover, SparseMover
 from .networks import Network, open_network
 from .refiner import FrameRefiner
 from .threads import thread_count
 
 
-def build_mover(settings: CfgNode, depth: int, given: Network | None = None) -> FlowMover:
+def build_mover(settings: CfgNode, depth: int, given: Network | None = None) -> FrameMover:
     """It moves boxes from up to ``depth`` frames ago. ``given``, if a FlowTracker, replaces the configured head."""
     flow, threads = settings.FLOW, thread_count(settings.THREADS)
     cv2.setNumThreads(min(threads, cv2.getNumThreads()))
+    if flow.ESTIMATOR == "none":
+        return FrameMover()
+    if flow.ESTIMATOR == "LK":
+        return SparseMover(flow.PIXELS, depth)
     estimator, head = _build_estimator(settings, threads), None
     if given and given.info["kind"] == "FlowTracker":
         head = given
-    elif estimator and flow.WEIGHTS != "median":
+    elif flow.WEIGHTS != "median":
         head = open_network("FlowTracker", flow.WEIGHTS, "cpu", threads)
-    return FlowMover(estimator, head, flow.PIXELS, depth)
+    return DenseMover(estimator, head, flow.PIXELS, depth)
 
 
-def _build_estimator(settings: CfgNode, threads: int) -> FlowEstimator | None:
-    if settings.FLOW.ESTIMATOR == "none":
-        return None
+def _build_estimator(settings: CfgNode, threads: int) -> FlowEstimator:
     if settings.FLOW.ESTIMATOR == "DIS":
         return DISFlow(settings.FLOW.DIS_STRIDE)
     with needs(f"FFT.FLOW.ESTIMATOR {settings.FLOW.ESTIMATOR}", DETECTRON2):
         from ..modeling.flow import build_flow_estimator
-        from .torch_network import torch_device
+        from .torch_device import torch_device
 
     return build_flow_estimator(settings.FLOW, torch_device(settings.DEVICE, threads))
+
+
+def build_associator(settings: CfgNode, given: Network | None = None) -> Network:
+    """``given``, if it is an Associator, replaces the configured one."""
+    if given and given.info["kind"] == "Associator":
+        return given
+    return open_network("Associator", settings.MATCH.WEIGHTS, "cpu", thread_count(settings.THREADS))
 
 
 def open_fuse_tracker(settings: CfgNode) -> Network:

@@ -19,6 +19,12 @@ _SOURCES = {
     "FuseTracker": "FFT.FUSE.WEIGHTS to a checkpoint from train_net.py (configs/paper/), or to a Faster R-CNN R101-FPN "
     "from https://github.com/facebookresearch/detectron2/blob/main/MODEL_ZOO.md",
     "FlowTracker": "FFT.FLOW.WEIGHTS to a checkpoint from train_net.py (configs/paper/), or to flowfuse://flow_tracker",
+    "Associator": "FFT.MATCH.WEIGHTS to a checkpoint from train_net.py, or to flowfuse://associator",
+}
+_GRAPHS = {
+    "FuseTracker": ("encode", "propose", "refine"),
+    "FlowTracker": ("move",),
+    "Associator": ("weigh", "predict", "match", "correct"),
 }
 
 
@@ -70,8 +76,8 @@ class OnnxNetwork:
             self.info = json.loads((folder / "network.json").read_text(encoding="utf-8"))
             if self.info["format_version"] != WEIGHTS_FORMAT:
                 raise ValueError("it was written by a newer flowfuse; upgrade to read it")
-            graphs = ["move"] if self.info["kind"] == "FlowTracker" else ["encode", "propose", "refine"]
-            threads = 1 if graphs == ["move"] else threads  # FlowTracker's head is too small to gain from more
+            graphs = _GRAPHS[self.info["kind"]]
+            threads = threads if self.info["kind"] == "FuseTracker" else 1  # the others are too small to gain from more
             self._sessions = {graph: open_session(folder / f"{graph}.onnx", device, threads) for graph in graphs}
             state_license(self.info.get("license", ""))
         except InputError:

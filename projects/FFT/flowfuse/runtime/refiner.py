@@ -23,20 +23,17 @@ class FrameRefiner:
     def __init__(self, network: Network, short_side: int, min_objectness: float, interval: float) -> None:
         self._network, self._short_side, self._min_objectness = network, short_side, min_objectness
         self._interval = interval
-        self.class_names: list[str] = network.info["classes"]
         self.reset()
+
+    @property
+    def class_names(self) -> list[str]:
+        return self._network.info["classes"]
 
     def reset(self) -> None:
         """Forget the key frame."""
-        self._key, self._age = _NONE, 0.0
-        self._drift = _NONE  # the flow since then
+        self.key, self.age = _NONE, 0.0
+        self.drift = _NONE  # the flow since then
         self._maps: list[Any] = []
-
-    def state(self) -> dict[str, Any]:
-        return {"key": self._key, "age": self._age, "drift": self._drift}
-
-    def restore(self, state: dict[str, Any]) -> None:
-        self._key, self._age, self._drift = state["key"], state["age"], state["drift"]
 
     def advance(self, frame: np.ndarray, seconds: float, flow: np.ndarray | None) -> None:
         """Take the next frame, and the ``flow`` into it. The backbone waits for the first question."""
@@ -46,29 +43,33 @@ class FrameRefiner:
         # Stretching to whole strides spares the padding, and bends a person by a few percent at most.
         self._size = max(round(width * zoom / stride), 1) * stride, max(round(height * zoom / stride), 1) * stride
         self._scale = np.array((self._size[0] / width, self._size[1] / height) * 2)
-        self._frame, self._age = frame, round(self._age + seconds, 6)
-        if flow is None or not self._key.size or self._age >= self._interval:
+        self._frame, self.age = frame, round(self.age + seconds, 6)
+        if flow is None or not self.key.size or self.age >= self._interval:
             self.reset()
         else:
-            self._drift = self._drift + flow if self._drift.size else flow
+            self.drift = self.drift + flow if self.drift.size else flow
+
+    def release_frame(self) -> None:
+        """The frame is the caller's, and no more questions about it will come."""
+        self._frame = _NONE
 
     def _features(self) -> list[Any]:
-        if not self._key.size:
-            self._key = resize(self._frame, self._size)
-        self._maps = self._maps or self._network.encode(self._key)
+        if not self.key.size:
+            self.key = resize(self._frame, self._size)
+        self._maps = self._maps or self._network.encode(self.key)
         return self._maps
 
     def _travelled(self, boxes: np.ndarray) -> np.ndarray | float:
         """How far each box has come since the key frame, in the network's pixels."""
-        if not self._drift.size:
+        if not self.drift.size:
             return 0.0
-        to_flow, shift = np.tile(np.divide(self._drift.shape[1::-1], self._size), 2), np.zeros_like(boxes)
+        to_flow, shift = np.tile(np.divide(self.drift.shape[1::-1], self._size), 2), np.zeros_like(boxes)
         for _ in range(2):  # the flow is known where a box was, not where it is
-            shift = np.tile(median_shift(self._drift, (boxes - shift) * to_flow) * geometry.sizes(boxes), 2)
+            shift = np.tile(median_shift(self.drift, (boxes - shift) * to_flow) * geometry.sizes(boxes), 2)
         return shift
 
     def propose(self) -> np.ndarray:
-        if self._drift.size:
+        if self.drift.size:
             self.reset()
         (boxes,) = self._network.run("propose", np.array([self._min_objectness], np.float32), *self._features())
         return boxes / self._scale

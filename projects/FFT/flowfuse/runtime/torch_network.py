@@ -31,5 +31,6 @@ class TorchNetwork:
 
     @torch.no_grad()
     def _call(self, graph: str, inputs: tuple) -> tuple[torch.Tensor, ...]:
-        with torch.autocast(self._device.type, torch.float16, enabled=self._device.type == "cuda" and graph != "move"):
+        is_half = self._device.type == "cuda" and self.info["kind"] == "FuseTracker"
+        with torch.autocast(self._device.type, torch.float16, enabled=is_half):
             return self._graphs[graph](*(torch.as_tensor(each, device=self._device) for each in inputs))

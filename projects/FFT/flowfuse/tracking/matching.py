@@ -1,57 +1,68 @@
-"""Which candidate goes to which track."""
+"""Which detection goes to which track."""
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from .columns import Candidates, TrackTable, to_state, units
+from .. import boxes as geometry
+from . import features
+from .classes import is_person
+from .history import Stream
+from .step import Step
+from .table import Found, TrackTable
 
-# Costs are negative log-likelihoods, roughly. Lengths are in heights.
-SLACK = np.array([0.04, 0.04, 0.11, 0.055])  # even a steady detector now and then draws a box far off
-TAIL = 6.0  # degrees of freedom of the errors, which have heavier tails than a Gaussian's
-TYPICAL_SPREAD = 0.06  # a track this well placed pays nothing for its uncertainty
-SPREAD = 0.6
-WEAK = 2.0  # for a box of score 0
-UNREPORTED = 4.0
-UNSEEN = 1.0
-OTHER_LABEL = 3.0
-TYPICAL_DISTANCE = 0.2  # between the colours of two views of one object
-LOST_LOOK = 1.7  # colour counts for more once a track is lost
-MAX_LOOK = 8.0
+NEIGHBOURS = 6  # detections that each track considers; the right one is nearly always among them
 
 
-def match_costs(
-    tracks: TrackTable, candidates: Candidates, noise: np.ndarray, looks: np.ndarray, appearance_weight: float
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The pairs of track and candidate that are within reach, and each one's negative log-likelihood."""
-    state, scale = to_state(candidates.boxes), units(tracks.mean)
-    reach = 4 * np.sqrt(tracks.variance[:, :2]) + 0.4 * scale[:, :2]
-    near = abs(tracks.mean[:, :1] - state[:, 0]) < reach[:, :1]
-    rows, columns = np.nonzero(near & (abs(tracks.mean[:, 1:2] - state[:, 1]) < reach[:, 1:]))
-    variance = tracks.variance[rows] + noise[columns] + (SLACK * scale[rows]) ** 2
-    errors = np.log1p((state[columns] - tracks.mean[rows]) ** 2 / variance / TAIL).sum(axis=1) * (TAIL + 1) / 2
-    spread = np.log(variance[:, :2] / (TYPICAL_SPREAD * scale[rows, :2]) ** 2).sum(axis=1) / 2
-    costs = errors + SPREAD * spread + WEAK * (1 - candidates.scores[columns]) + UNREPORTED * (tracks.ids[rows] == 0)
-    costs += OTHER_LABEL * (tracks.classes[rows] != candidates.classes[columns]) + UNSEEN * (tracks.ages[rows] > 1)
-    if appearance_weight:
-        distance = 1 - (tracks.appearance @ looks.T)[rows, columns]
-        unlike = appearance_weight * (distance - TYPICAL_DISTANCE)
-        # Light can change at once, so colour alone can't break a track that was seen a frame ago.
-        costs += np.where(tracks.ages[rows] > 1, LOST_LOOK * unlike, MAX_LOOK * np.tanh(unlike / MAX_LOOK))
-    return rows, columns, costs
+def match(tracks: TrackTable, stream: Stream, step: Step, min_probability: float) -> None:
+    """The network scores each pair, and the Hungarian method chooses among them."""
+    found = step.found
+    step.taken, step.chances, step.claims = (
+        np.full(len(tracks), -1),
+        np.zeros((len(tracks), 3)),
+        np.zeros((len(found), 2)),
+    )
+    if not (len(tracks) and len(found)):
+        return
+    rows, columns = nearest_pairs(tracks, found)
+    step.distances = features.appearance_distances(tracks, found)
+    pairs = features.of_pairs(tracks, found, rows, columns, step.distances, stream.errors.mean, step.frame)
+    layout = features.layout(tracks, found, rows, columns, step.frame)
+    (chances,) = step.ask("match", step.tracks, found.features, pairs, layout, rows, columns)
+    # Labels flicker between car and lorry, but a rider must not take over a bicycle's id.
+    chances *= (
+        is_person(tracks.classes, stream.class_names)[rows] == is_person(found.classes, stream.class_names)[columns]
+    )
+    chosen = assign(rows, columns, chances - min_probability)
+
+    winners, prizes = rows[chosen], columns[chosen]
+    step.taken[winners], step.chances[winners, 0], chances[chosen] = prizes, chances[chosen], 0
+    step.claims[:, 0] = np.bincount(columns, chances, len(found))
+    step.claims[:, 1] = np.bincount(columns, chances * (tracks.ids[rows] > 0), len(found))
+    step.chances[:, 1], step.chances[winners, 2] = np.bincount(rows, chances, len(tracks)), step.claims[prizes, 1]
 
 
-def match_optimally(rows: np.ndarray, columns: np.ndarray, gains: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """The one-to-one choice among the given pairs with the largest total gain."""
-    worthwhile = gains > 0
-    (rows, row_of), (columns, column_of) = _renumber(rows[worthwhile]), _renumber(columns[worthwhile])
-    matrix = np.zeros((len(rows), len(columns)))
-    matrix[row_of, column_of] = gains[worthwhile]
-    chosen_rows, chosen_columns = linear_sum_assignment(matrix, maximize=True)
-    real = matrix[chosen_rows, chosen_columns] > 0
-    return rows[chosen_rows[real]], columns[chosen_columns[real]]
+def nearest_pairs(tracks: TrackTable, found: Found) -> tuple[np.ndarray, np.ndarray]:
+    """The rows of tracks, and of their nearest detections by position and size."""
+    if len(found) <= NEIGHBOURS:
+        rows, columns = np.indices((len(tracks), len(found))).reshape(2, -1)
+        return rows, columns
+    weights = (tracks.deviation * geometry.units(tracks.state)) ** -2.0
+    states = found.state
+    distances = weights @ (states**2).T - 2 * (weights * tracks.state) @ states.T  # less a constant for each track
+    columns = distances.argpartition(NEIGHBOURS, axis=1)[:, :NEIGHBOURS]
+    return np.arange(len(tracks)).repeat(NEIGHBOURS), columns.ravel()
 
 
-def _renumber(indices: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """As ``np.unique`` with its inverse, with less overhead."""
-    (distinct,) = np.bincount(indices).nonzero()
-    return distinct, distinct.searchsorted(indices)
+def assign(rows: np.ndarray, columns: np.ndarray, gains: np.ndarray) -> np.ndarray:
+    """The indices of those pairs that make the one-to-one choice with the largest total gain."""
+    (worthwhile,) = (gains > 0).nonzero()
+    row_of, column_of = _renumber(rows[worthwhile]), _renumber(columns[worthwhile])
+    pairs = np.full((row_of.max(initial=-1) + 1, column_of.max(initial=-1) + 1), -1)
+    pairs[row_of, column_of] = worthwhile
+    chosen = pairs[linear_sum_assignment(np.append(gains, 0)[pairs], maximize=True)]
+    return chosen[chosen >= 0]
+
+
+def _renumber(indices: np.ndarray) -> np.ndarray:
+    """From 0, without gaps."""
+    return np.bincount(indices).nonzero()[0].searchsorted(indices)

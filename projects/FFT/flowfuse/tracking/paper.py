@@ -8,7 +8,7 @@ from fvcore.common.config import CfgNode
 from .. import boxes as geometry
 from ..structures import Detections, Tracks
 from .columns import Columns
-from .protocols import Cues, Refiner
+from .protocols import Cues
 
 
 @dataclass
@@ -42,7 +42,7 @@ class PaperTracker:
         self.trajectories = self.trajectories[self.trajectories.ages <= self._bt]
 
         # Step 2 [8]: refine the detections [D_ref].
-        detected = self._refine(Boxes.of(_proposals(cues.detector) if cues.detector else detections), cues)
+        detected = self._refine(Boxes.of(detections), cues)
         # Step 3 [9-11]: move the last frame's tracked boxes to this one [B_t].
         flowed = self._flow(self.trajectories[self.trajectories.ages == 1], cues)
         # Step 4 [12]: fuse them with the detections [B_trk, D_umt].
@@ -70,7 +70,7 @@ class PaperTracker:
 
     def _flow(self, last_seen: Boxes, cues: Cues) -> Boxes:
         """FlowTracker moves each box from the frame where it was last seen, straight to this one."""
-        boxes, _ = cues.mover.move(last_seen.boxes, last_seen.ages)
+        boxes = cues.mover.move(last_seen.boxes, last_seen.ages)[0] if cues.mover else last_seen.boxes
         return replace(last_seen, boxes=boxes, rows=np.full(len(boxes), -1), ages=np.zeros(len(boxes), np.int64))
 
     def _fuse(self, flowed: Boxes, detected: Boxes, cues: Cues) -> tuple[Boxes, Boxes]:
@@ -93,22 +93,11 @@ class PaperTracker:
         self.trajectories += replace(unmatched, ids=self.next_id + np.arange(len(unmatched)))
         self.next_id += len(unmatched)
 
-    def state(self) -> dict:
-        return {"next_id": self.next_id, **vars(self.trajectories)}
-
-    def restore(self, state: dict) -> None:
-        self.next_id, self.trajectories = state.pop("next_id"), Boxes(**state)
-
     def end_scene(self) -> None:
         self.trajectories = Boxes.of(None)
 
     def rescale(self, factors: np.ndarray) -> None:
         self.trajectories.boxes *= np.tile(factors, 2)
-
-
-def _proposals(detector: Refiner) -> Detections:
-    boxes = detector.propose()
-    return Detections(boxes, np.ones(len(boxes)))
 
 
 def match_greedily(boxes: np.ndarray, others: np.ndarray, min_iou: float) -> tuple[np.ndarray, np.ndarray]:

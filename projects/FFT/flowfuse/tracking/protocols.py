@@ -27,13 +27,16 @@ class Mover(Protocol):
 class Refiner(Protocol):
     """FuseTracker."""
 
-    class_names: list[str]
+    @property
+    def class_names(self) -> list[str]: ...
 
     def refine(self, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
         """One box, score and class (an index of ``class_names``) for each box, in order."""
 
-    def propose(self) -> np.ndarray:
-        """Boxes that may hold an object."""
+
+class Associator(Protocol):
+    def run(self, graph: str, *inputs: np.ndarray) -> list[np.ndarray]:
+        """One of its parts: weigh, predict, match or correct. See modeling/associator.py."""
 
 
 @dataclass(frozen=True)
@@ -42,18 +45,17 @@ class Cues:
 
     time: float
     seconds: float  # since the last frame
-    size: tuple[int, int]  # width, height
+    size: tuple[int, int] | None  # width, height
     scene: int
-    mover: Mover
-    refiner: Refiner | None
-    describe: Describer
-    detector: Refiner | None = None  # the built-in one, on the frames where it is due
+    mover: Mover | None = None
+    refiner: Refiner | None = None
+    describe: Describer | None = None
 
     def tracks(self, ids: np.ndarray, *columns: np.ndarray) -> Tracks:
         """This frame's result, from its ids, boxes, scores, classes and detection indices in any order of rows."""
         order = ids.argsort()
         boxes, scores, classes, rows = (column[order] for column in columns)
-        return Tracks(ids[order], boxes, scores, classes, rows, (self.size[1], self.size[0]), self.time, self.scene)
+        return Tracks(ids[order], boxes, scores, classes, rows, (self.size or (0, 0))[::-1], self.time, self.scene)
 
 
 class Tracker(Protocol):

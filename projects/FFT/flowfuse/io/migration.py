@@ -1,0 +1,61 @@
+"""Saved state of format 3, from flowfuse 0.3.0, in today's format."""
+
+from typing import Any
+
+import numpy as np
+import yaml
+
+from .. import boxes as geometry
+from ..config import selects_paper
+from ..tracking import motion
+from ..tracking.history import Stream
+from ..tracking.paper import Boxes
+from ..tracking.table import LASTING, TrackTable
+from .checks import BoxCounts, Clock
+from .state import State, state_of
+
+
+def from_version_3(state: State) -> State:
+    """Ids, boxes, velocities, classes and looks carry over. The running means did not exist, and start afresh."""
+    stream, old = state["stream"], state["tracker"]
+    settings = yaml.safe_load(stream["config"])
+    is_paper = selects_paper(settings["MATCH"]["METHOD"], settings["BACKTRACK"]["METHOD"], settings["FUSE"]["RULE"])
+    tracks = _tracks(old)
+    parts: dict[str, Any] = {"next_id": old["next_id"], "flowed": np.empty((0, 4)), "detected": np.empty((0, 4))}
+    if is_paper:
+        parts["trajectories"] = Boxes(tracks.boxes, tracks.scores, tracks.classes, old["rows"], tracks.ids, old["ages"])
+    else:
+        parts.update(tracks=tracks, stream=Stream(), next_serial=old["next_serial"])
+        parts["stream"].class_names = dict(old["class_names"])
+    is_supplied = stream["time"] is not None and stream["detector_time"] is None
+    progress = {name: stream[name] for name in ("size", "scene", "detector_time")}
+    return {
+        **state,
+        "predictor": {"config": stream["config"], "fps": stream["fps"], "image_size": None},
+        "stream": state_of(
+            {**progress, "clock": Clock(stream["time"]), "box_counts": BoxCounts(), "is_supplied": is_supplied}
+        ),
+        "tracker": state_of(parts),
+    }
+
+
+def _tracks(old: dict[str, Any]) -> TrackTable:
+    tracks = TrackTable.zeros(len(old["ids"]))
+    if not len(tracks):
+        return tracks
+    motion.start(tracks, old["mean"], TrackTable.zeros(0))
+    motion.correct(tracks, np.arange(len(tracks)), old["mean"], np.sqrt(old["variance"]) / geometry.units(old["mean"]))
+    tracks.velocity[:] = old["velocity"][:, None]
+    tracks.covariance[:, 2] = (old["velocity_variance"] / geometry.units(old["mean"]) ** 2)[:, None]
+    tracks.ids, tracks.serials, tracks.labels, tracks.votes = (
+        old[name] for name in ("ids", "serials", "labels", "votes")
+    )
+    tracks.embeddings = old["appearance"][:, None].repeat(tracks.embeddings.shape[1], axis=1)
+    tracks.sizes, tracks.scores, tracks.misses = np.tile(old["mean"][:, 2:], 2), old["scores"], old["ages"]
+    tracks.time_since_update, tracks.time_since_detection, tracks.age = (old["unseen"].copy() for _ in range(3))
+    tracks.hits += 1
+    tracks.runs = 1 + old["ages"]
+    tracks.embedding_weights += 1
+    tracks.detection_means[:, [0, -1]] = old["scores"][:, None]  # the score, and the chance of being real
+    tracks.lifetime_means, tracks.peaks = tracks.detection_means[:, LASTING], tracks.detection_means[:, LASTING]
+    return tracks

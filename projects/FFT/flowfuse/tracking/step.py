@@ -1,0 +1,34 @@
+"""What the default tracker has worked out so far about the current frame."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from .protocols import Associator, Cues
+from .table import Found
+
+
+@dataclass
+class Step:
+    cues: Cues
+    network: Associator
+    detector_ran: bool
+    frame: np.ndarray  # as a box; without a size, the extent of all boxes so far
+    stream: np.ndarray  # features of the stream
+    found: Found = field(default_factory=Found.none)
+
+    camera: np.ndarray = field(init=False)  # its 2x3 transform since the last frame
+
+    # These have a row for each track.
+    tracks: np.ndarray = field(init=False)  # features
+    taken: np.ndarray = field(init=False)  # its row of ``found``, or -1
+    chances: np.ndarray = field(init=False)  # of that match, of the track's others, and of the detection's others
+    measured: np.ndarray = field(init=False)  # a state: of its detection, of its refined box, or else its prediction
+    is_measured: np.ndarray = field(default_factory=lambda: np.empty(0, bool))
+    clear: np.ndarray = field(init=False)  # how likely its box is to show it and nothing else
+
+    distances: np.ndarray = field(init=False)  # of appearance, from each earlier track to each detection
+    claims: np.ndarray = field(init=False)  # on each detection by tracks that didn't get it: any, and confirmed ones
+
+    def ask(self, part: str, *inputs: np.ndarray) -> list[np.ndarray]:
+        return self.network.run(part, self.stream, *inputs)
