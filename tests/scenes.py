@@ -10,6 +10,7 @@ import numpy as np
 from flowfuse import Detections, boxes, get_config
 from flowfuse.config import merge_file, merge_options
 from flowfuse.runtime.appearance import describe
+from flowfuse.runtime.build import build_associator
 from flowfuse.tracking.online import OnlineTracker
 from flowfuse.tracking.paper import PaperTracker
 from flowfuse.tracking.protocols import Cues
@@ -18,10 +19,11 @@ ROOT = Path(__file__).resolve().parents[1]
 CONFIGS = ROOT / "projects" / "FFT" / "configs"
 SIZE = (320, 240)
 COLOURS = [(40, 40, 220), (220, 120, 30), (40, 200, 40), (20, 220, 230)]
+ASSOCIATOR = build_associator(get_config().FFT)
 
 
 def config(name="fast", **settings):
-    """A preset, or `literal`; MATCH__GATE=3 sets FFT.MATCH.GATE."""
+    """A preset, or `literal`; FLOW__PIXELS=9000 sets FFT.FLOW.PIXELS."""
     cfg = get_config("fast" if name == "literal" else name)
     if name == "literal":
         merge_file(cfg, CONFIGS / "experiments" / "literal.yaml")
@@ -94,14 +96,15 @@ class World:
 
     def track(self, cfg, length, detections=None, fps=10):
         """Each frame's Tracks. `detections` maps a frame to its rows, where they aren't the truth."""
-        self.tracker = tracker = PaperTracker(cfg.FFT, fps) if cfg.FFT.TRACKER == "paper" else OnlineTracker(cfg.FFT)
+        self.tracker = tracker = (
+            PaperTracker(cfg.FFT, fps) if cfg.FFT.TRACKER == "paper" else OnlineTracker(cfg.FFT, fps, ASSOCIATOR)
+        )
         refiner, history = None if cfg.FFT.FUSE.RULE == "none" else self, []
         for self.frame in range(length):
             supplied = Detections.convert((detections or {}).get(self.frame, self.detections(self.frame)))
-            appearance = partial(describe, self.picture(self.frame))
-            history.append(
-                tracker.update(supplied, Cues(self.frame / fps, 1 / fps, SIZE, 0, self, refiner, appearance))
-            )
+            appearance = partial(describe, self.picture(self.frame)) if cfg.FFT.MATCH.APPEARANCE else None
+            cues = Cues(self.frame / fps, 1 / fps, SIZE, 0, self, refiner, appearance)
+            history.append(tracker.update(supplied, cues))
         return history
 
     def ids(self, history, walker):

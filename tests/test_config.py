@@ -1,8 +1,8 @@
 import pytest
-from scenes import CONFIGS
+from scenes import CONFIGS, ROOT
 
 from flowfuse import FFTPredictor, InputError, get_config
-from flowfuse.config import check_settings, load_config, merge_file, merge_options
+from flowfuse.config import checked_settings, load_config, merge_file, merge_options
 from flowfuse.modeling.build import default_config
 
 
@@ -10,7 +10,7 @@ from flowfuse.modeling.build import default_config
 def test_every_committed_config_loads(path):
     cfg = default_config()
     merge_file(cfg, path)
-    check_settings(cfg)
+    checked_settings(cfg)
     assert cfg != default_config()
 
 
@@ -21,7 +21,7 @@ def test_options_take_values_as_people_type_them():
         [
             "FFT.COAST_SECONDS",
             "1",
-            "FFT.FILTER.ENABLED",
+            "FFT.MATCH.APPEARANCE",
             "false",
             "FFT.FLOW.SCENE_CUTS",
             "False",
@@ -29,9 +29,9 @@ def test_options_take_values_as_people_type_them():
             "2024",
         ],
     )
-    assert (cfg.FFT.COAST_SECONDS, cfg.FFT.FILTER.ENABLED, cfg.FFT.FLOW.SCENE_CUTS) == (1.0, False, False)
+    assert (cfg.FFT.COAST_SECONDS, cfg.FFT.MATCH.APPEARANCE, cfg.FFT.FLOW.SCENE_CUTS) == (1.0, False, False)
     assert cfg.FFT.FUSE.WEIGHTS == "2024"
-    assert get_config().FFT.FILTER.ENABLED
+    assert get_config().FFT.MATCH.APPEARANCE
 
 
 @pytest.mark.parametrize(
@@ -39,7 +39,7 @@ def test_options_take_values_as_people_type_them():
     [
         ("FFT:\n  THRESH: 1", "unknown config key FFT.THRESH"),
         ("THRESH_SCORE: 1", "unknown config key THRESH_SCORE"),
-        ("FFT:\n  THRESH_SCORE: high", "FFT.THRESH_SCORE takes a value like 0.5"),
+        ("FFT:\n  THRESH_SCORE: high", "FFT.THRESH_SCORE takes a value like 0"),
         ("FFT:\n  FLOW: 3", "FFT.FLOW is a group"),
         ("FFT: [", "not plain YAML"),
         ("just text", "not a config"),
@@ -63,6 +63,21 @@ def test_a_file_is_read_in_any_unicode_encoding_and_options_come_last(encoding, 
     (tmp_path / "my.yaml").write_text("FFT:\n  THREADS: 3\n  FUSE:\n    WEIGHTS: café", encoding=encoding)
     cfg = load_config("fast", tmp_path / "my.yaml", ["FFT.THREADS", "5"])
     assert (cfg.FFT.FUSE.WEIGHTS, cfg.FFT.THREADS) == ("café", 5)
+
+
+def test_the_last_releases_configs_load_with_one_line_about_what_is_gone(caplog):
+    tuned = load_config("fast", ROOT / "tests" / "stored" / "config_0.3.0_tuned.yaml").FFT
+    assert (tuned.TRACKER, tuned.MATCH.APPEARANCE, tuned.COAST_SECONDS) == ("online", False, 0.5)
+    (line,) = caplog.messages
+    assert "tuned.yaml" in line and "FFT.MATCH.GATE" in line
+    assert load_config("fast", ROOT / "tests" / "stored" / "config_0.3.0_literal.yaml").FFT.TRACKER == "paper"
+
+
+def test_a_retired_key_set_in_python_is_passed_over(caplog):
+    cfg = get_config("flow")
+    cfg.FFT.START_EVIDENCE = 3.0
+    assert len(FFTPredictor(cfg)(None, [[0, 0, 9, 9, 1]])) == 1
+    assert "FFT.START_EVIDENCE" in caplog.text
 
 
 @pytest.mark.parametrize("make", [get_config, default_config])

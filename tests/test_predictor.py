@@ -1,5 +1,6 @@
 import subprocess
 import sys
+import weakref
 
 import cv2
 import numpy as np
@@ -142,7 +143,7 @@ def test_ids_survive_a_change_of_size(name):
 
 def test_timestamps_set_how_far_a_lost_track_is_carried():
     world, predictor = (
-        World([Walker(10, speed=6), Walker(10, y=10, speed=1)]),
+        World([Walker(10, y=10, speed=6), Walker(10, speed=1)]),
         make(fps=30, MATCH__APPEARANCE=0, FLOW__ESTIMATOR="none"),
     )
     history = [predictor(world.picture(f), world.detections(f), timestamp=f / 10) for f in (0, 1, 2, 4, 5, 6, 7, 25)]
@@ -227,7 +228,7 @@ def test_odd_frames_are_tracked(shape):
 @pytest.mark.parametrize(
     ("arguments", "cause"),
     [
-        ((None, []), "got NoneType"),
+        (("frame.jpg", []), "got str"),
         ((WORLD.picture(0) / 255, []), "float64"),
         ((WORLD.picture(0).transpose(2, 0, 1), []), "shape"),
         ((np.broadcast_to(np.uint8(0), (20000, 20000, 3)), []), "limit"),
@@ -278,10 +279,12 @@ def test_boxes_in_another_layout_are_refused_but_one_odd_box_in_a_stream_is_not(
 
 def test_a_thousand_targets_keep_their_ids():
     corners = 40.0 * np.indices((40, 25)).reshape(2, -1).T
-    predictor, frame = make(), cv2.resize(World([]).picture(0), (1620, 1000))
-    for step in range(3):
-        tracks = predictor(frame, np.hstack([corners + step, corners + step + 30, np.ones((1000, 1))]))
-    assert tracks.ids.tolist() == (tracks.detection_index + 1).tolist() == list(range(1, 1001))
+    predictor, frame = make(MATCH__APPEARANCE=False), cv2.resize(World([]).picture(0), (1620, 1000))
+    first, _, tracks = (
+        predictor(frame, np.hstack([corners + n, corners + n + 30, np.ones((1000, 1))])) for n in range(3)
+    )
+    assert tracks.ids.tolist() == list(range(1, 1001))
+    assert tracks.detection_index.tolist() == first.detection_index.tolist()
 
 
 def test_tracking_imports_neither_torch_nor_detectron2():
@@ -290,7 +293,8 @@ def test_tracking_imports_neither_torch_nor_detectron2():
         "print({'torch', 'detectron2'} & set(sys.modules))"
     )
     finished = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, cwd=ROOT, check=True)
-    assert (finished.stdout.strip(), finished.stderr) == ("set()", "")
+    assert finished.stdout.strip() == "set()"
+    assert ["non-commercial" in line for line in finished.stderr.splitlines()] == [True]
 
 
 @presets
@@ -302,15 +306,42 @@ def test_labels_may_flicker_but_a_person_takes_no_bicycles_id(name):
     assert (tracks.ids.tolist(), tracks.classes.tolist()) == ([1, 3], [car, person])
 
 
-@pytest.mark.parametrize("with_classes", [False, True])
-def test_the_shipped_refiner_neither_drops_nor_bends_vehicles(with_classes):
+def test_the_shipped_refiner_is_not_asked_about_vehicles():
     world = World([Walker(20, y=30, speed=4, size=(90, 40)), Walker(200, y=150, speed=-3, size=(80, 45))])
-    histories = []
-    for name in ("fast", "flow"):
-        predictor = make(name, FLOW__WEIGHTS="median", FLOW__PIXELS=7000, FLOW__DIS_STRIDE=7)
-        rows = [
-            np.pad(world.detections(f, 0.7), ((0, 0), (0, int(with_classes))), constant_values=2) for f in range(10)
-        ]
-        histories.append([predictor(world.picture(frame), rows[frame]) for frame in range(10)])
-    assert histories[0][-1].ids.tolist() == [1, 2]
-    assert_same(*histories)
+    predictor = make("fast")
+    predictor._refiner.refine = None
+    for frame in range(10):
+        tracks = predictor(world.picture(frame), np.column_stack([world.detections(frame, 0.7), [2, 2]]))
+    assert boxes.iou(tracks.boxes, world.truth(9)).min() > 0.9
+
+
+def test_a_preset_may_be_named():
+    assert FFTPredictor("flow").cfg == config("flow")
+
+
+@presets
+def test_no_reference_to_the_callers_frame_is_kept(name):
+    predictor, frame = make(name), WORLD.picture(0)
+    predictor(frame, WORLD.detections(0))
+    reference = weakref.ref(frame)
+    del frame
+    assert reference() is None
+
+
+def test_none_after_supplied_detections_does_not_wake_the_person_detector():
+    predictor = make()
+    predictor._detector = None
+    run(predictor, range(3))
+    tracks = predictor(WORLD.picture(3))
+    assert (tracks.ids.tolist(), tracks.detection_index.tolist()) == ([1, 2], [-1, -1])
+
+
+@pytest.mark.parametrize(("name", "detections"), [("flow", None), ("literal", [])])
+def test_what_needs_frames_says_so(name, detections):
+    with pytest.raises(InputError, match="needs frames"):
+        make(name)(None, detections)
+
+
+def test_a_floor_on_scores_is_on_the_detectors_own_scale():
+    rows = np.column_stack([WORLD.truth(0), [90, 80]])
+    assert [len(make(DETECTOR__MIN_SCORE=floor)(None, rows)) for floor in (0, 85)] == [2, 1]

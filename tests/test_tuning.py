@@ -8,7 +8,7 @@ def test_tuning_repairs_a_bad_setting_and_writes_a_config_that_track_reads(tmp_p
     sequence = write_sequence(tmp_path / "clip", length=20)
     rows = [(t, -1, x, y, w, h, 0.99 if n == 1 else 0.7) for t, n, x, y, w, h in true_rows(20)]
     write_rows(sequence / "det" / "det.txt", rows)
-    too_strict, tuned = ("FFT.THRESH_SCORE", 0.9), tmp_path / "tuned.yaml"
+    too_strict, tuned = ("FFT.THRESH_SCORE", 1), tmp_path / "tuned.yaml"
     assert flowfuse("tune", sequence, "--preset", "flow", "--trials", 6, "--out", tuned, *too_strict).status == 0
 
     def hota(*settings):

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 import torch
 from footage import BLUE, RED, boxes_at, pictures, write_images, write_sequence
-from scenes import config
+from scenes import Walker, World, config
 from training import curves, reported, train_net
 
 from flowfuse import FFTPredictor
@@ -69,6 +69,25 @@ def test_flowtracker_learns_resumes_and_is_evaluated(sequences, tmp_path):
     assert float(tables["iou_at_interval_5"]["unmoved"]) == pytest.approx((10 / 30 + 14 / 34) / 2, abs=1e-3)
     assert float(tables["iou_at_interval_5"]["head"]) > 0.8
     assert float(tables["tracking"]["IDF1"]) == 100
+
+
+def test_the_associator_learns_resumes_exports_and_is_evaluated(sequences, tmp_path):
+    settings = {"INPUT__ROLLOUTS__MEMORY": 16, "INPUT__ROLLOUTS__STEPS_PER_SCENE": 25, "SOLVER__IMS_PER_BATCH": 12}
+    train_net("associator.yaml", tmp_path, SOLVER__MAX_ITER=100, **settings)
+    finished = train_net(
+        "associator.yaml", tmp_path, "--resume", SOLVER__MAX_ITER=200, DATASETS__TEST=[sequences], **settings
+    )
+    assert_resumed_and_learned(tmp_path, "loss_match", 200, factor=0.6)
+    assert float(reported(finished)["tracking"]["IDF1"]) > 70
+    export(tmp_path / "model_final.pth", tmp_path / "mine")
+    world = World([Walker(20, speed=5), Walker(260, y=120, speed=-4)])
+    on_onnx, on_torch = (
+        FFTPredictor(config("flow", MATCH__WEIGHTS=tmp_path / n)) for n in ("mine", "mine.safetensors")
+    )
+    for frame in range(8):
+        ours, theirs = (each(world.picture(frame), world.detections(frame)) for each in (on_onnx, on_torch))
+    assert len(ours) == 2
+    np.testing.assert_allclose(ours.boxes, theirs.boxes, atol=0.01)
 
 
 def test_two_processes_train_and_give_one_processs_results(stage1, sequences, tmp_path):

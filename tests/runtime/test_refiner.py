@@ -48,7 +48,7 @@ def test_an_answer_from_the_key_frame_lands_where_the_object_is_now(short_side):
     np.testing.assert_allclose(refined, world.truth(3), atol=3)  # it has moved by 15
 
 
-@pytest.mark.parametrize("change", ["cut", "size", "black", "reset", "detector"])
+@pytest.mark.parametrize("change", ["cut", "size", "black", "reset"])
 def test_a_key_frame_serves_only_while_the_flow_leads_back_to_it(change):
     world, network = World([Walker(20)]), RedFinder()
     predictor, _ = track(world, 2, 100, network)
@@ -59,5 +59,13 @@ def test_a_key_frame_serves_only_while_the_flow_leads_back_to_it(change):
     }
     if change == "reset":
         predictor.reset()
-    predictor(pictures.get(change, world.picture(2)), None if change == "detector" else world.detections(2))
+    predictor(pictures.get(change, world.picture(2)), world.detections(2))
     assert network.encoded == 2
+
+
+def test_the_built_in_detector_never_proposes_from_an_old_key_frame():
+    world, network = World([Walker(20, speed=5)]), RedFinder()
+    predictor = FFTPredictor(config(FUSE__SHORT_SIDE=240, DETECTOR__INTERVAL=0), 100, network=network)
+    history = [predictor(world.picture(frame)) for frame in range(3)]
+    assert network.encoded == 3
+    np.testing.assert_allclose(history[-1].boxes, world.truth(2), atol=3)

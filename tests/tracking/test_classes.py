@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from scenes import Walker, World, assert_same, config
+from scenes import Walker, World, config
 
 from flowfuse import Detections
 
@@ -40,34 +40,27 @@ def test_two_labels_on_one_vehicle_make_one_track():
     assert history[-1].classes.tolist() == [CAR]
 
 
-@pytest.mark.parametrize(("names", "refined"), [(None, False), ({0: "car", 3: "Pedestrian"}, True)])
-def test_the_refiner_works_on_whichever_class_is_named_a_person(names, refined):
-    loose = Detections(np.array([[94.0, 74, 136, 166]]), np.array([0.9]), np.array([3]), names)
+@pytest.mark.parametrize(
+    ("number", "names", "asked"),
+    [(0, None, True), (3, None, False), (3, {0: "car", 3: "Pedestrian"}, True), (0, {0: "car"}, False)],
+)
+def test_the_refiner_works_on_whichever_class_is_a_person(number, names, asked):
+    loose = Detections(np.array([[94.0, 74, 136, 166]]), np.array([0.9]), np.array([number]), names)
     (tracks,) = World([Walker(100)]).track(config(), 1, {0: loose})
-    assert (tracks.boxes[0, 0] > 96) == refined
+    assert np.allclose(tracks.boxes, loose.boxes) != asked
 
 
-def test_class_zero_is_left_alone_when_it_is_named_something_else():
-    loose = Detections(np.array([[94.0, 74, 136, 166]]), np.array([0.9]), np.array([0]), {0: "car"})
-    np.testing.assert_allclose(World([Walker(100)]).track(config(), 1, {0: loose})[0].boxes, loose.boxes)
-
-
-@pytest.mark.parametrize("score", [0.95, 0.6])
-def test_the_refiner_stays_out_of_a_stream_that_it_does_not_recognise(score):
+@pytest.mark.parametrize("score", [0.95, 0.7])
+def test_a_stream_that_the_refiner_does_not_recognise_is_tracked_all_the_same(score):
     world = World([Walker(10, y=10, hidden=range(99))])
-    cars = {
-        f: np.array([[40 + 3 * f, 150, 120 + 3 * f, 190, score], [200, 60, 290, 100, score - 0.1]]) for f in range(12)
-    }
-    history = world.track(config("fast"), 12, cars)
-    assert history[-1].ids.tolist() == [1, 2]
-    assert_same(history, world.track(config("flow"), 12, cars))
+    cars = {f: np.array([[40 + 3 * f, 150, 120 + 3 * f, 190, score], [200, 60, 290, 100, score]]) for f in range(20)}
+    tracks = world.track(config("fast"), 20, cars)[-1]
+    assert sorted(tracks.detection_index) == [0, 1]
+    np.testing.assert_allclose(tracks.boxes, cars[19][tracks.detection_index, :4], atol=1)
 
 
-@pytest.mark.parametrize("score", [0.95, 0.65])
-def test_one_unlabelled_car_among_people_is_neither_dropped_nor_bent(score):
-    world = World([Walker(10 + 50 * n, y=10) for n in range(6)])
-    car = np.array([[100, 170, 200, 220, score]])
-    rows = {frame: np.vstack([world.detections(frame), car][: 1 + (frame > 3)]) for frame in range(20)}
-    fast, flow = (world.track(config(name), 20, rows) for name in ("fast", "flow"))
-    assert [len(tracks) for tracks in fast] == [len(tracks) for tracks in flow]
-    np.testing.assert_allclose(fast[-1].boxes[6], car[0, :4], atol=0.5)
+def test_one_unlabelled_car_among_people_is_neither_dropped_nor_bent():
+    world = World([Walker(10 + 50 * n, y=10, speed=0.5) for n in range(6)])
+    cars = [np.array([[60 + 2 * frame, 170, 160 + 2 * frame, 220, 0.95]]) for frame in range(30)]
+    rows = {frame: np.vstack([world.detections(frame), cars[frame]][: 1 + (frame > 3)]) for frame in range(30)}
+    np.testing.assert_allclose(world.track(config(), 30, rows)[-1].boxes[6], cars[-1][0, :4], atol=1)

@@ -6,7 +6,7 @@ import torch
 import torchvision
 
 from flowfuse import boxes
-from flowfuse.tracking.matching import match_optimally
+from flowfuse.tracking.matching import assign
 
 
 def random_boxes(rng, count):
@@ -28,6 +28,6 @@ def test_iou_and_nms_agree_with_torchvision(seed):
 @pytest.mark.parametrize("seed", range(10))
 def test_optimal_matching_finds_what_brute_force_finds(seed):
     gains = np.random.default_rng(seed).normal(size=(4, 5))
-    rows, columns = match_optimally(*np.indices(gains.shape).reshape(2, -1), gains.ravel())
+    chosen = assign(*np.indices(gains.shape).reshape(2, -1), gains.ravel())
     best = max(np.maximum(gains[range(4), choice], 0).sum() for choice in permutations(range(5), 4))
-    assert gains[rows, columns].sum() == pytest.approx(best)
+    assert gains.ravel()[chosen].sum() == pytest.approx(best)

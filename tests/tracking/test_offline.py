@@ -1,54 +1,75 @@
+import pickle
 from dataclasses import replace
 
 import numpy as np
+import pytest
 from scenes import Walker, World, config
+from stage import Actor, Stage
 
 from flowfuse.tracking.offline import link_offline
 
-CFG = config("flow", OFFLINE__ENABLED=True, BACKTRACK__FRAMES=2)
+CFG = config("flow", OFFLINE__ENABLED=True)
 
 
-def test_a_gap_is_linked_and_filled():
-    world = World([Walker(10, speed=4, hidden=range(20, 35))])
-    history = world.track(CFG, 55)
-    assert world.ids(history, 0) == [1, 2]
-    linked = link_offline(history, CFG.FFT.OFFLINE)
-    assert [tracks.ids.tolist() for tracks in linked] == [[1]] * 55
-    np.testing.assert_allclose(linked[27].boxes[0], world.walkers[0].box(27), atol=1)
-    assert (linked[27].detection_index.tolist(), linked[40].detection_index.tolist()) == ([-1], [0])
+def offline(stage, **options):
+    return link_offline(stage.track(CFG, **options), CFG.FFT.OFFLINE)
 
 
-def test_nothing_is_linked_across_a_cut():
-    history = World([Walker(10, speed=4, hidden=range(20, 25))]).track(CFG, 45)
-    linked = link_offline([replace(t, scene=int(frame > 22)) for frame, t in enumerate(history)], CFG.FFT.OFFLINE)
-    assert [linked[frame].ids.tolist() for frame in (19, 22, 25)] == [[1], [], [2]]
+def test_a_gap_in_the_detections_is_filled():
+    stage = Stage([Actor(lambda t: (20 + 5 * t, 100))], 60)
+    for t in range(25, 40):
+        stage.detections[t] = np.empty((0, 6))
+    ((ids, overlaps),) = stage.follow(history := offline(stage))
+    assert set(ids) == {1} and overlaps.min() > 0.85
+    assert (history[30].detection_index.tolist(), history[45].detection_index.tolist()) == ([-1], [0])
+    assert not stage.keeps_ids(stage.track("flow"), share=1)
 
 
-def test_a_different_looking_walker_on_the_same_path_is_not_linked():
-    world = World([Walker(10, speed=4, hidden=range(20, 99)), Walker(10, speed=4, hidden=range(35))])
-    linked = link_offline(world.track(CFG, 55), CFG.FFT.OFFLINE)
-    assert (world.ids(linked, 0), world.ids(linked, 1)) == ([1], [2])
+def test_a_track_gets_its_tentative_start_back():
+    stage = Stage([Actor(lambda t: (20 + 2 * t, 250)), Actor(lambda t: (4 * t, 50) if t > 9 else None, score=0.4)], 50)
+    assert stage.keeps_ids(offline(stage), share=1)
+    assert not stage.keeps_ids(stage.track("flow"), share=1)
 
 
 def test_a_brief_false_track_is_dropped():
-    world = World([Walker(10), Walker(200, hidden=[frame for frame in range(30) if frame not in (10, 11)])])
-    history = world.track(CFG, 30)
-    assert len(history[11]) == 2
-    assert {len(tracks) for tracks in link_offline(history, CFG.FFT.OFFLINE)} == {1}
+    stage = Stage([Actor(lambda t: (20 + 2 * t, 250))], 40)
+    for t in (20, 21):
+        stage.detections[t] = np.vstack([stage.detections[t], [400, 50, 440, 90, 0.5, 2]])
+    assert len(stage.track(CFG)[21]) == 2
+    assert {len(tracks) for tracks in offline(stage)} == {1}
 
 
-def test_one_frame_and_no_tracks():
-    assert link_offline(World([Walker(10)]).track(CFG, 1), CFG.FFT.OFFLINE)[0].ids.tolist() == [1]
-    assert [len(t) for t in link_offline(World([Walker(10, hidden=range(3))]).track(CFG, 3), CFG.FFT.OFFLINE)] == [
-        0
-    ] * 3
+def test_noise_is_smoothed_away_and_the_cameras_shake_is_not():
+    actors = [Actor(lambda t, n=n: (100 + 3 * t, 40 + 110 * n), (40, 90)) for n in range(3)]
+    stage = Stage(actors, 70, noise=0.07, camera=lambda t: np.random.default_rng(t).normal(0, 8, 2))
+    assert stage.mean_iou(offline(stage)) > stage.mean_iou(stage.track("flow")) + 0.02
 
 
-def test_weak_ends_are_trimmed_and_a_poor_box_is_interpolated():
-    world = World([Walker(10, speed=4)])
-    history = [replace(tracks, scores=np.ones(1)) for tracks in world.track(CFG, 30)]
-    for frame in (0, 15, 28, 29):
-        history[frame] = replace(history[frame], scores=np.array([0.3]), boxes=history[frame].boxes + 60)
-    linked = link_offline(history, CFG.FFT.OFFLINE)
-    assert [len(tracks) for tracks in linked] == [0] + [1] * 27 + [0, 0]
-    np.testing.assert_allclose(linked[15].boxes[0], world.walkers[0].box(15), atol=1)
+def test_exact_boxes_stay_exact():
+    actors = [Actor(lambda t, n=n: (200 + 90 * np.sin(t / 4 + n), 20 + 120 * n), score=2) for n in range(3)]
+    stage = Stage(actors, 60, noise=0)
+    assert stage.mean_iou(offline(stage)) > 0.98
+
+
+def test_boxes_between_two_runs_of_the_detector_are_interpolated():
+    stage = Stage([Actor(lambda t: (200 + 100 * np.sin(t / 12), 100))], 81)
+    online = stage.track("flow", every=8, pixels=False)
+    assert stage.mean_iou(offline(stage, every=8, pixels=False)) > stage.mean_iou(online) + 0.05
+
+
+@pytest.mark.parametrize("name", ["flow", "literal"])
+def test_one_frame_no_tracks_and_repeated_timestamps(name):
+    cfg = config(name, OFFLINE__ENABLED=True)
+
+    def counts(history):
+        return [len(tracks) for tracks in link_offline(history, cfg.FFT.OFFLINE)]
+
+    assert counts(World([Walker(10)]).track(cfg, 1)) == [1]
+    assert counts(World([Walker(10, hidden=range(3))]).track(cfg, 3)) == [0] * 3
+    assert counts([replace(t, time=n // 2) for n, t in enumerate(World([Walker(10)]).track(cfg, 9))]) == [1] * 9
+
+
+def test_a_box_costs_about_a_hundred_bytes_until_the_end():
+    actors = [Actor(lambda t, n=n: (10 + 60 * (n % 10) + t, 10 + 75 * (n // 10)), (40, 60)) for n in range(50)]
+    history = Stage(actors, 10).track(CFG)
+    assert len(pickle.dumps(history)) / sum(map(len, history)) < 130

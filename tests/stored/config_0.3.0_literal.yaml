@@ -1,0 +1,44 @@
+FFT:
+  BACKTRACK:
+    FRAMES: 0
+    METHOD: flow
+    SECONDS: 0.0
+  COAST_SECONDS: 0.0
+  DETECTOR:
+    INTERVAL: 0.0
+    MIN_OBJECTNESS: 0.0
+  DEVICE: auto
+  FILTER:
+    ACCELERATION: 0.3
+    BOX_NOISE: 0.8
+    ENABLED: false
+    FLOW_NOISE: 2.0
+  FLOW:
+    BATCH_SIZE: 4
+    DIS_STRIDE: 6
+    ESTIMATOR: DIS
+    ESTIMATOR_WEIGHTS: ''
+    PIXELS: 24000
+    SCENE_CUTS: false
+    WEIGHTS: flowfuse://flow_tracker
+  FUSE:
+    ARCHITECTURE: flowfuse://R_101_FPN.yaml
+    INTERVAL: 0.12
+    RULE: best
+    SHORT_SIDE: 416
+    WEIGHTS: flowfuse://fuse_tracker
+  MATCH:
+    APPEARANCE: 0.0
+    GATE: 12.5
+    METHOD: greedy
+  OFFLINE:
+    ENABLED: false
+    FILL_SECONDS: 3.0
+    LINK_SECONDS: 6.0
+    MIN_SECONDS: 0.5
+    SMOOTH_SECONDS: 0.4
+  START_EVIDENCE: 0.0
+  THREADS: 0
+  THRESH_IOU: 0.5
+  THRESH_NMS: 0.5
+  THRESH_SCORE: 0.5

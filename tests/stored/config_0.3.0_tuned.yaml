@@ -1,0 +1,44 @@
+FFT:
+  BACKTRACK:
+    FRAMES: 0
+    METHOD: carry
+    SECONDS: 5.0
+  COAST_SECONDS: 0.5
+  DETECTOR:
+    INTERVAL: 0.19
+    MIN_OBJECTNESS: 0.3
+  DEVICE: auto
+  FILTER:
+    ACCELERATION: 0.3
+    BOX_NOISE: 0.8
+    ENABLED: true
+    FLOW_NOISE: 2.0
+  FLOW:
+    BATCH_SIZE: 4
+    DIS_STRIDE: 6
+    ESTIMATOR: DIS
+    ESTIMATOR_WEIGHTS: ''
+    PIXELS: 24000
+    SCENE_CUTS: true
+    WEIGHTS: flowfuse://flow_tracker
+  FUSE:
+    ARCHITECTURE: ''
+    INTERVAL: 0.12
+    RULE: weighted
+    SHORT_SIDE: 416
+    WEIGHTS: flowfuse://fuse_tracker
+  MATCH:
+    APPEARANCE: 0.0
+    GATE: 9.0
+    METHOD: optimal
+  OFFLINE:
+    ENABLED: false
+    FILL_SECONDS: 3.0
+    LINK_SECONDS: 6.0
+    MIN_SECONDS: 0.5
+    SMOOTH_SECONDS: 0.4
+  START_EVIDENCE: 2.4
+  THREADS: 0
+  THRESH_IOU: 0.4
+  THRESH_NMS: 0.62
+  THRESH_SCORE: 0.5
