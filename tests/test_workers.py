@@ -14,6 +14,7 @@ CHECKPOINT = "FFT.FUSE.WEIGHTS flowfuse://fuse_tracker.safetensors"
     [
         ("", None, False, 3),
         ("FFT.THREADS 2", None, False, 2),
+        ("FFT.FLOW.ESTIMATOR LK", None, False, 3),
         ("FFT.FLOW.ESTIMATOR RAFT FFT.DEVICE cpu", None, False, 1),
         ("FFT.DEVICE cuda:1", None, False, 1),
         ("", "onnx", False, 1),
