@@ -110,7 +110,7 @@ class FFTPredictor:
         if self._refiner:
             self._refiner.release_frame()
         index = np.append(rows, -1)[tracks.detection_index] if is_supplied else np.full(len(tracks), -1)
-        return replace(tracks, detection_index=index)
+        return tracks.matched_to(found, index)
 
     def _look(self, frame: np.ndarray, time: float, seconds: float) -> Cues:
         """Show the frame to the flow and the refiner, and tell the tracker of a new size or a cut."""

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -95,6 +95,10 @@ class Tracks:
 
     def __len__(self) -> int:
         return len(self.ids)
+
+    def matched_to(self, detections: Detections | None, rows: np.ndarray) -> Tracks:
+        """These tracks, each with its row of the frame's ``detections``, or -1."""
+        return replace(self, detection_index=rows)
 
     def to_instances(self) -> Instances:
         """As Detectron2's ``Instances``, with ``pred_boxes``, ``scores``, ``pred_classes`` and ``track_ids``.
