@@ -1,12 +1,13 @@
 """The docs' Python runs, and their links lead somewhere."""
 
-import os
 import re
-import subprocess
-import sys
+from contextlib import nullcontext
 
 import pytest
+from offline_ultralytics import ultralytics_offline
 from scenes import ROOT
+
+from flowfuse import Tracks
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLES = [
@@ -16,7 +17,7 @@ EXAMPLES = [
 ]
 GIVEN = """
 from scenes import Walker, World
-from flowfuse import FFTPredictor, Tracks
+from flowfuse import FFTPredictor
 world = World([Walker(20, speed=5)])
 frames, predictor, weights = [world.picture(n) for n in range(3)], FFTPredictor(), "yolo26n.yaml"
 frame, detections = frames[0], world.detections(0)
@@ -29,6 +30,10 @@ network, cfg = load_network("flowfuse://fuse_tracker.safetensors")
 torch.save({"model": network.state_dict()}, "detector.pth")
 cfg.MODEL.WEIGHTS, cfg.MODEL.ROI_HEADS.SCORE_THRESH_TEST = "detector.pth", 0.0
 """,
+    "street.mp4": """
+from offline_ultralytics import write_video
+write_video("street.mp4", frames)
+""",
     "supervision_detections": """
 import numpy, supervision
 supervision_detections = [supervision.Detections(world.truth(n), confidence=numpy.ones(1)) for n in range(3)]
@@ -37,19 +42,15 @@ supervision_detections = [supervision.Detections(world.truth(n), confidence=nump
 
 
 @pytest.mark.parametrize("code", EXAMPLES)
-def test_an_example_runs(code, tmp_path):
-    given = GIVEN + "".join(setup for word, setup in GIVEN_FOR.items() if word in code)
-    script = f"{given}\n{code}\nassert isinstance(tracks, Tracks) and tracks.image_size == (240, 320)"
-    environment = {
-        **os.environ,
-        "PYTHONPATH": os.pathsep.join([str(ROOT), str(ROOT / "tests")]),
-        "YOLO_OFFLINE": "true",
-        "YOLO_CONFIG_DIR": str(tmp_path),
-    }
-    finished = subprocess.run(
-        [sys.executable, "-c", script], cwd=tmp_path, env=environment, capture_output=True, text=True
-    )
-    assert finished.returncode == 0, finished.stderr[-2000:]
+def test_an_example_runs(code, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    given, names = GIVEN + "".join(setup for word, setup in GIVEN_FOR.items() if word in code), {}
+    with ultralytics_offline(tmp_path) if "ultralytics" in code else nullcontext():
+        exec(f"{given}\n{code}", names)
+    if "replace_tracker" in code:
+        assert names["ids"] is not None and names["picture"].shape == (240, 320, 3)
+    else:
+        assert isinstance(names["tracks"], Tracks) and names["tracks"].image_size == (240, 320)
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)

@@ -1,6 +1,8 @@
 """Imports run as docs/architecture.md says."""
 
 import ast
+import subprocess
+import sys
 from importlib.util import resolve_name
 
 import pytest
@@ -10,10 +12,12 @@ PACKAGE = ROOT / "projects" / "FFT" / "flowfuse"
 FOLDERS = {path.parent.name for path in PACKAGE.glob("*/__init__.py")}
 ALLOWED = {
     "tracking": set(),
+    "analytics": set(),
+    "interop": set(),
     "runtime": {"modeling"},
     "io": {"tracking"},
     "evaluation": {"io", "runtime", "tracking"},
-    "commands": {"io", "runtime", "tracking", "evaluation"},
+    "commands": {"io", "runtime", "tracking", "evaluation", "analytics"},
 }
 
 
@@ -36,3 +40,13 @@ def test_a_folder_imports_only_those_below_it(folder):
 
 def test_the_trackers_see_no_pixels_and_no_torch():
     assert not {name.split(".")[0] for name in imports("tracking")} & {"cv2", "torch", "detectron2", "onnxruntime"}
+
+
+def test_tracking_arrays_imports_no_detectors_library():
+    script = """
+import sys, flowfuse
+flowfuse.replace_tracker
+assert len(flowfuse.FFTPredictor("flow")(None, [[10, 10, 50, 90, 0.95]])) == 1
+print(*{"torch", "detectron2", "supervision", "ultralytics"} & set(sys.modules))
+"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, check=True).stdout == "\n"

@@ -6,12 +6,21 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from .config import add_fft_config, get_config
     from .errors import InputError
+    from .interop.ultralytics_tracker import replace_tracker
     from .predictor import FFTPredictor
     from .structures import Detections, Tracks
 
-__all__ = ["Detections", "FFTPredictor", "InputError", "Tracks", "add_fft_config", "get_config"]
+__all__ = ["Detections", "FFTPredictor", "InputError", "Tracks", "add_fft_config", "get_config", "replace_tracker"]
 
-_MODULES = dict(zip(__all__, ["structures", "predictor", "errors", "structures", "config", "config"], strict=True))
+_MODULES = {
+    "Detections": "structures",
+    "FFTPredictor": "predictor",
+    "InputError": "errors",
+    "Tracks": "structures",
+    "add_fft_config": "config",
+    "get_config": "config",
+    "replace_tracker": "interop.ultralytics_tracker",
+}
 
 
 def __getattr__(name: str) -> Any:
