@@ -1,6 +1,5 @@
 """What a detector gives beside its boxes comes back on the right track."""
 
-import gc
 import pickle
 import weakref
 from dataclasses import replace
@@ -102,13 +101,11 @@ def test_masks_stay_on_their_tracks_through_the_offline_mode():
     world, cfg = World([Walker(20, speed=4), Walker(250, 140, -4)]), config("flow", OFFLINE__ENABLED=True)
     predictor, history = FFTPredictor(cfg, fps=10), []
     for frame in range(12):
-        found = np.vstack([[[150, 5, 170, 45]], world.truth(frame)[:: (-1) ** frame]])  # the first is a false alarm
-        source = sv.Detections(found, masks_of(found), np.array([0.3, 0.95, 0.95]))
-        history.append(predictor(world.picture(frame), source if frame == 5 else source[1:]))
-    linked = link_offline(history, cfg.FFT.OFFLINE)
-    assert (len(history[5]), len(linked[5])) == (3, 2)
-    for tracks in linked:
-        assert (boxes.iou(sv.mask_to_xyxy(tracks.to_supervision().mask), tracks.boxes) > 0.7).tolist() == [True, True]
+        found = world.truth(frame)[:: (-1) ** frame]
+        history.append(predictor(world.picture(frame), sv.Detections(found, masks_of(found), np.full(2, 0.95))))
+    unsure = [replace(tracks, scores=np.array([0.1, 1])) for tracks in history]  # so the second moves up a row
+    for tracks in link_offline(unsure, cfg.FFT.OFFLINE):
+        assert (boxes.iou(sv.mask_to_xyxy(tracks.to_supervision().mask), tracks.boxes) > 0.7).tolist() == [True]
 
 
 def test_tracks_are_small_and_share_nothing_with_the_caller():
@@ -118,7 +115,6 @@ def test_tracks_are_small_and_share_nothing_with_the_caller():
     tracks, alive = tracked(source), weakref.ref(frame)
     source["lane"][:] = tracks.to_supervision()["lane"][:] = 0
     del frame, data, source
-    gc.collect()
     assert alive() is None and len(pickle.dumps(tracks)) < 4000
     assert (tracks.to_supervision()["lane"].tolist(), list(tracks.to_supervision().metadata)) == (
         [3, -1, 1],

@@ -1,6 +1,5 @@
 """Against the real Ultralytics, with untrained models."""
 
-import gc
 import itertools
 import pickle
 import sys
@@ -93,7 +92,9 @@ def test_results_and_boxes_give_the_tracks_of_plain_rows(build):
 @pytest.mark.parametrize("suffix", ["-seg", "-pose", "-obb"])
 def test_a_models_masks_keypoints_and_angles_come_back(build, suffix):
     model, frame = build(suffix), WORLD.picture(0)
-    if suffix == "-seg":  # untrained, its masks would be empty
+    for branch in model.model.model[-1].cv2:  # untrained, its boxes would be larger than the frame
+        branch[-1].bias.data[1::16] = 20
+    if suffix == "-seg":  # and its masks empty
         torch.nn.init.ones_(model.model.model[-1].proto.cv3.bn.bias)
         for branch in model.model.model[-1].cv4:
             torch.nn.init.ones_(branch[-1].bias)
@@ -138,7 +139,6 @@ def test_tracks_keep_neither_the_results_nor_their_frame(build):
     predictor, alive = FFTPredictor("flow"), [weakref.ref(each) for each in (found, found.orig_img, found.masks.data)]
     tracks = predictor(found.orig_img, found)
     del found
-    gc.collect()
     assert [each() for each in alive] == [None] * 3 and tracks.to_supervision().mask.all()
 
 
@@ -158,13 +158,13 @@ def test_what_cannot_be_tracked_is_refused(build):
             attempt()
 
 
-def test_persist_carries_the_ids_from_call_to_call(track):
+def test_persist_carries_the_ids_from_call_to_call(track, monkeypatch):
+    monkeypatch.setitem(sys.modules, "ultralytics.trackers", None)  # importing it would install a package
     track(squares(200))
     for step in range(1, 5):
         (result,) = track(squares(20 + step, 200 + step), persist=True)
     assert ids([result]) == [[1, 2]] and result.boxes.xyxy[:, 0].tolist() == pytest.approx([204, 24], abs=2)
     assert ids(track(squares(25))) == [[1]]
-    assert "ultralytics.trackers" not in sys.modules  # whose import would install a package
 
 
 def test_plot_shows_the_ids_and_predict_has_none(track, build, monkeypatch):
