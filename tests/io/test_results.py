@@ -9,6 +9,7 @@ import numpy as np
 import pytest
 from footage import LENGTH, assert_tracked, flowfuse, picture, read_rows, track, true_rows, write_sequence
 
+from flowfuse.io.formats.reading import read_boxes
 from flowfuse.io.formats.results import ResultFiles
 from flowfuse.io.media.drawing import TRAIL_SECONDS, Painter
 from flowfuse.structures import Tracks
@@ -38,6 +39,26 @@ def test_csv_and_json_lines_add_time_and_class(out):
         np.testing.assert_allclose(values[:, 7:], [((t - 1) / 10, 4 + n) for t, n, *_ in true_rows()])
     assert [record["label"] for record in objects[:2]] == LABELS
     assert [record["label"] for record in table[:2]] == ["'=1+1", LABELS[1]], "no formula for a spreadsheet"
+
+
+def test_velocities_follow_the_other_columns(tmp_path):
+    paths = {"csv": tmp_path / "a.csv", "jsonl": tmp_path / "a.jsonl"}
+    moving = tracks_of([1, 2], 0.1)
+    object.__setattr__(moving, "velocities", np.array([[12.345678, -3], [np.nan, np.nan]]))
+    with closing(ResultFiles(paths)) as files:
+        files.write(tracks_of([1], 0), ["car"])
+        files.write(moving, ["car", "car"])
+    header, *rows = csv.reader(paths["csv"].read_text().splitlines())
+    assert ",".join(header) == "frame,time,id,left,top,width,height,score,class,label,vx,vy"
+    assert [row[10:] for row in rows] == [["", ""], ["12.35", "-3.0"], ["", ""]]
+    objects = [json.loads(line) for line in paths["jsonl"].read_text().splitlines()]
+    assert [(each["vx"], each["vy"]) for each in objects] == [(None, None), (12.35, -3), (None, None)]
+    (tmp_path / "old.csv").write_text("".join(",".join(row[:10]) + "\n" for row in (header, *rows)))
+    (tmp_path / "old.jsonl").write_text("".join(json.dumps(dict([*each.items()][:10])) + "\n" for each in objects))
+    for path in (*paths.values(), tmp_path / "old.csv", tmp_path / "old.jsonl"):
+        read = read_boxes(path)
+        assert (read.ids.tolist(), read.boxes.tolist()) == ([1, 1, 2], [[20, 30, 50, 90]] * 3)
+        assert read.class_names == {0: "car"}
 
 
 def test_cvat_archive(out):

@@ -1,31 +1,32 @@
 """HOTA, CLEAR and identity metrics of results against ground truth."""
 
-import logging
 from collections.abc import Iterator, Mapping
-from contextlib import suppress
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
-from ..errors import InputError
-from ..io.formats.numbering import Clip, counted_from_one
-from ..io.formats.reading import find_boxes, read_boxes
 from ..io.rows import BoxRows, GroundTruth
-from ..io.sequences import Sequence, find_sequences
-from .classes import has_classes
+from ..io.sequences import Sequence
+from .loading import load_runs
 from .rules import Comparison, compare
 from .tallies import Tally, tally
 
-logger = logging.getLogger(__name__)
-
 COMBINED = "COMBINED"
+AGAINST, DIFFERENCE = "against", "difference"
 
-Figures = dict[str, dict[str, float]]
+Figures = dict[str, dict[str, Any]]  # by sequence and metric; a second run adds AGAINST and DIFFERENCE, by metric too
 
 
-def evaluate(gt: Path, results: Path, class_name: str | None = None) -> Figures:
-    """The figures of each sequence under ``gt``, and of all of them under ``COMBINED``."""
-    return combine({sequence.name: tally(each) for sequence, each in load_comparisons(gt, results, class_name)})
+def evaluate(gt: Path, results: Path, class_name: str | None = None, against: Path | None = None) -> Figures:
+    """The figures of each sequence under ``gt``, and of all of them under ``COMBINED``; ``against`` is another run."""
+    runs = load_runs(gt, [results, against] if against else [results], class_name)
+    return combine_runs({sequence.name: list(map(tally, comparisons)) for sequence, comparisons in runs})
+
+
+def load_comparisons(gt: Path, results: Path, class_name: str | None = None) -> Iterator[tuple[Sequence, Comparison]]:
+    """Each sequence under ``gt`` with its results. Every sequence must have some."""
+    return ((sequence, only) for sequence, (only,) in load_runs(gt, [results], class_name))
 
 
 def score(truth: GroundTruth, results: BoxRows, frames: range | None = None, class_name: str | None = None) -> Tally:
@@ -36,6 +37,15 @@ def score(truth: GroundTruth, results: BoxRows, frames: range | None = None, cla
 def combine(tallies: Mapping[str, Tally]) -> Figures:
     together = {name: sum(each[name] for each in tallies.values()) for name in next(iter(tallies.values()))}
     return {sequence: _figures(each) for sequence, each in {**tallies, COMBINED: together}.items()}
+
+
+def combine_runs(tallies: Mapping[str, list[Tally]]) -> Figures:
+    """The first run's figures, with the second's, if there is one, and the first's less the second's."""
+    figures, *others = (combine(dict(zip(tallies, run, strict=True))) for run in zip(*tallies.values(), strict=True))
+    for other in others:
+        for name, row in figures.items():
+            row |= {AGAINST: other[name], DIFFERENCE: {metric: row[metric] - other[name][metric] for metric in row}}
+    return figures
 
 
 def _figures(counts: Tally) -> dict[str, float]:
@@ -58,70 +68,21 @@ def _figures(counts: Tally) -> dict[str, float]:
     return {name: 100 * float(share) for name, share in shares.items()} | {k: int(n) for k, n in numbers.items()}
 
 
-def load_comparisons(gt: Path, results: Path, class_name: str | None = None) -> Iterator[tuple[Sequence, Comparison]]:
-    """Each sequence under ``gt`` with its results. Every sequence must have some."""
-    for path in (gt, results):
-        if not path.exists():
-            raise InputError(f"{path}: no such file or folder")
-    sequences = find_sequences(gt)
-    if not sequences:
-        raise InputError(f"{gt}: no ground truth in the layout of MOTChallenge (gt/gt.txt), KITTI or UA-DETRAC")
-    if not results.is_dir() and len(sequences) > 1:
-        raise InputError(f"{results}: {gt} has {len(sequences)} sequences, so give a folder with a file for each")
-    files = {sequence: _find_results(results, sequence) for sequence in sequences}
-    if missing := [sequence.name for sequence, file in files.items() if file is None]:
-        raise InputError(f"{results}: no results for {', '.join(missing)} (expected {missing[0]}.txt)")
-    if sequences[0].benchmark == "KITTI" and not class_name:
-        logger.info("scoring KITTI's cars; --class pedestrian scores its people")
-    any_scored = False
-    for sequence, file in files.items():
-        truth = sequence.read_ground_truth()
-        rows = _read_results(file or results, sequence)
-        if class_name and not has_classes(rows):
-            rows = _with_classes(rows, sequence) if results.is_dir() else rows
-            if len(truth.rows.class_names) > 1 and not has_classes(rows):
-                logger.warning("%s names no classes, so all its boxes count as %s", rows.path, class_name)
-        comparison = compare(truth, rows, class_name=class_name)
-        any_scored |= len(comparison.truth_rows) > 0
-        yield sequence, comparison
-    if not any_scored:
-        raise InputError(f"{gt}: no true box {f'of class {class_name!r} ' if class_name else ''}is to be scored")
+def split_runs(row: Mapping[str, Any]) -> dict[str, dict[str, float]]:
+    """One sequence's figures as lines of a table: its own under "", then any under AGAINST and DIFFERENCE."""
+    others = {key: row[key] for key in (AGAINST, DIFFERENCE) if key in row}
+    return {"": {metric: value for metric, value in row.items() if metric not in others}} | others
 
 
-def _find_results(results: Path, sequence: Sequence) -> Path | None:
-    if not results.is_dir():
-        return results
-    with_classes = find_boxes(results / "kitti", sequence.name) if sequence.benchmark == "KITTI" else None
-    return with_classes or find_boxes(results, sequence.name)
-
-
-def _read_results(path: Path, sequence: Sequence) -> BoxRows:
-    clip = Clip(sequence.name, length=sequence.length)
-    rows = read_boxes(path, clip)
-    if sequence.length or not rows.frames.all():  # with no length to check it against, a column's name is too little
-        rows, _ = counted_from_one(rows, clip)
-    rows = (rows.in_pixels(sequence.size) if sequence.size else rows).check_tracks()
-    if sequence.length is not None:
-        rows.reject(rows.frames > sequence.length, f"{sequence.name} has only {sequence.length} frames")
-    return rows
-
-
-def _with_classes(rows: BoxRows, sequence: Sequence) -> BoxRows:
-    """The same tracks from the CSV or JSON Lines file that ``track`` wrote beside them, if it wrote one."""
-    for suffix in (".csv", ".jsonl"):
-        with suppress(InputError):  # absent, or some other file of that name
-            other = _read_results(rows.path.with_suffix(suffix), sequence)
-            is_same = np.array_equal(other.frames, rows.frames) and np.array_equal(other.ids, rows.ids)
-            if is_same and np.allclose(other.boxes, rows.boxes, atol=0.05):
-                return other
-    return rows
-
-
-def format_figures(figures: Mapping[str, float]) -> list[str]:
-    return [f"{value:.1f}" if isinstance(value, float) else str(value) for value in figures.values()]
+def format_figures(figures: Mapping[str, float], signed: bool = False) -> list[str]:
+    cells = (f"{value:.1f}" if isinstance(value, float) else str(value) for value in figures.values())
+    return [f"{'+' * (signed and float(cell) > 0)}{cell}" if float(cell) else cell.lstrip("-") for cell in cells]
 
 
 def format_table(figures: Figures) -> str:
-    rows = [["", *figures[COMBINED]], *([name, *format_figures(row)] for name, row in figures.items())]
+    rows = [["", *split_runs(figures[COMBINED])[""]]]
+    for name, row in figures.items():
+        for kind, line in split_runs(row).items():
+            rows.append([f"  {kind}" if kind else name, *format_figures(line, signed=kind == DIFFERENCE)])
     first, *widths = (max(map(len, column)) for column in zip(*rows, strict=True))
     return "\n".join("  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in rows)

@@ -1,11 +1,11 @@
 """Each benchmark's rules for which true boxes and which results are scored."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
 
-from ..boxes import areas, intersection, pairwise_iou
+from ..boxes import areas, clip, intersection, pairwise_iou
 from ..io.formats import detrac, kitti
 from ..io.rows import BoxRows, GroundTruth
 from ..structures import group_rows
@@ -46,6 +46,9 @@ def compare(
     truth: GroundTruth, results: BoxRows, frames: range | None = None, class_name: str | None = None
 ) -> Comparison:
     """Apply the benchmark's rules, to all frames or some. Results without classes count as the class scored."""
+    if truth.bounds:
+        results = replace(results, boxes=clip(results.boxes, *truth.bounds))
+        truth = replace(truth, rows=replace(truth.rows, boxes=clip(truth.rows.boxes, *truth.bounds)))
     present, considered, distractors = np.ones(len(truth.rows), bool), truth.considered, truth.distractors
     submitted = np.ones(len(results), bool)
     if class_name := scored_class(truth, class_name):
@@ -59,7 +62,8 @@ def compare(
 
     truth_rows, result_rows, no_rows = group_rows(truth.rows.frames), group_rows(results.frames), np.empty(0, int)
     scored = []
-    for number in sorted(n for n in truth_rows.keys() | result_rows.keys() if frames is None or n in frames):
+    limits = [each for each in (frames, truth.frames) if each is not None]
+    for number in sorted(n for n in truth_rows.keys() | result_rows.keys() if all(n in each for each in limits)):
         true, found = truth_rows.get(number, no_rows), result_rows.get(number, no_rows)
         true, found = true[present[true]], found[submitted[found]]
         excused = np.zeros(len(found), bool)

@@ -158,6 +158,11 @@ def number_names(names: Sequence[str]) -> tuple[np.ndarray, dict[int, str]]:
     return np.array([numbers[name] for name in names], np.int64), dict(enumerate(numbers))
 
 
+def with_persons(names: Mapping[int, str]) -> dict[int, str]:
+    """Ground truth's class names, with pedestrians called as detectors call them."""
+    return {int(number): "person" if name.lower() == "pedestrian" else name for number, name in names.items()}
+
+
 def is_normalised(coordinates: np.ndarray) -> bool:
     """Whether these are shares of the image, of which a box may overrun the edge."""
     return not (np.isfinite(coordinates) & (abs(coordinates) > 1.5)).any()
@@ -184,6 +189,8 @@ class GroundTruth:
     ignored: Mapping[int, np.ndarray] = field(default_factory=dict)  # unlabelled regions by frame; 0 is every frame
     benchmark: str = "MOTChallenge"
     length: int | None = None  # in frames
+    frames: range | None = None  # those that were labelled, where that may not be all
+    bounds: tuple[float, float] | None = None  # the image's width and height, where the labels stop at its edges
 
     def ignored_in(self, frame: int) -> np.ndarray:
         return self.ignored.get(frame, self.ignored.get(0, np.empty((0, 4))))

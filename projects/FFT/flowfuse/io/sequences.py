@@ -1,4 +1,4 @@
-"""The benchmarks' folder layouts: MOTChallenge (which DanceTrack shares), KITTI tracking and UA-DETRAC."""
+"""The data sets' layouts: MOTChallenge (which DanceTrack shares), KITTI tracking, UA-DETRAC and CVAT's exports."""
 
 import configparser
 import glob
@@ -11,7 +11,7 @@ from itertools import pairwise
 from pathlib import Path
 
 from ..errors import InputError
-from .formats import detrac, kitti, mot
+from .formats import cvat_video, detrac, kitti, mot
 from .formats.table import read_lines
 from .media.images import list_images
 from .rows import GroundTruth
@@ -50,6 +50,8 @@ class Sequence:
     def read_ground_truth(self) -> GroundTruth:
         if self.benchmark == "MOTChallenge":
             truth = mot.read_ground_truth(self.ground_truth, self.name)
+        elif self.benchmark == "CVAT":
+            truth = cvat_video.read_ground_truth(self.ground_truth)
         else:
             truth = (kitti if self.benchmark == "KITTI" else detrac).read_ground_truth(self.ground_truth)
         if self.length is not None:
@@ -65,6 +67,21 @@ def find_sequences(path: Path) -> list[Sequence]:
         if sequences := sorted(find(path), key=lambda sequence: sequence.name):
             return sequences
     return []
+
+
+def find_labelled(path: Path) -> list[Sequence]:
+    """As ``find_sequences``, or else CVAT's video exports. Those often lie among videos, which are not sequences."""
+    sequences = find_sequences(path)
+    if any(each.ground_truth.is_file() and not cvat_video.is_cvat_video(each.ground_truth) for each in sequences):
+        return sequences
+    return sorted(_find_cvat(path), key=lambda sequence: sequence.name) or sequences
+
+
+def _find_cvat(path: Path) -> Iterator[Sequence]:
+    for name, file in cvat_video.find_files(path).items():
+        folder = file.parent if file.name == cvat_video.EXPORT_NAME else file.parent / name
+        images = folder / ("img1" if (folder / "img1").is_dir() else "images")
+        yield Sequence(name, "CVAT", folder, images, file, None, None)
 
 
 def _find_mot(path: Path) -> Iterator[Sequence]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from ...boxes import sizes
 from ...structures import Tracks
-from ..rows import NORMALISED, BoxRows, GroundTruth, corners, is_normalised, number_names
+from ..rows import NORMALISED, BoxRows, GroundTruth, corners, is_normalised, number_names, with_persons
 from .columns import CENTRE, CORNERS, Layout, find_layout
 from .numbering import UNKNOWN_CLIP, Clip, frames_of_names
 from .table import Table, read_lines, read_table
@@ -98,8 +98,7 @@ def read_ground_truth(path: Path, sequence_name: str) -> GroundTruth:
         logger.warning("%s has scores where the consider flag belongs, so every row is considered", path)
         considered[:] = True
     classes, visibility = _classes_and_visibility(table, layout, rows)
-    names = _read_labels(path) or rows.class_names
-    names = {int(n): "person" if name.lower() == "pedestrian" else name for n, name in names.items()}
+    names = with_persons(_read_labels(path) or rows.class_names)
     distractors = np.zeros(len(rows), bool)
     is_benchmark = sequence_name.startswith(("MOT16", "MOT17", "MOT20"))
     if is_benchmark or (not names and (classes[considered] == PEDESTRIAN).all()):

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from ..rows import BoxRows
-from . import json_boxes, kitti, mot, yolo
+from . import cvat_video, json_boxes, kitti, mot, yolo
 from .numbering import UNKNOWN_CLIP, Clip
 from .table import read_table
 
@@ -18,6 +18,8 @@ def read_boxes(path: Path, clip: Clip = UNKNOWN_CLIP) -> BoxRows:
         return json_boxes.read_coco(path, clip)
     if path.suffix.lower() == ".jsonl":
         return json_boxes.read_json_lines(path)
+    if path.suffix.lower() in cvat_video.SUFFIXES:
+        return cvat_video.read_boxes(path)
     table = read_table(path)
     if not kitti.is_kitti(table):
         return mot.parse_boxes(table, clip)

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import math
 import tempfile
 import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -12,16 +13,26 @@ from pathlib import Path
 from ...structures import Tracks
 from ..outputs import writing
 from . import kitti, mot
+from .cvat_video_writer import CvatVideoWriter
 
-FIELDS = ("frame", "time", "id", "left", "top", "width", "height", "score", "class", "label")
+FIELDS = ("frame", "time", "id", "left", "top", "width", "height", "score", "class", "label", "vx", "vy")
 
 Formatter = Callable[[int, Tracks, Sequence[str]], str]
 
 
 def _records(frame: int, tracks: Tracks, labels: Sequence[str]) -> Iterator[list]:
     columns = tracks.ids.tolist(), mot.file_boxes(tracks), tracks.scores.tolist(), tracks.classes.tolist(), labels
-    for track_id, box, score, number, label in zip(*columns, strict=True):
-        yield [frame, round(tracks.time, 6), track_id, *(round(v, 2) for v in box), round(score, 4), number, label]
+    time = round(tracks.time, 6)
+    for track_id, box, score, number, label, velocity in zip(*columns, _velocities(tracks), strict=True):
+        yield [frame, time, track_id, *(round(v, 2) for v in box), round(score, 4), number, label, *velocity]
+
+
+def _velocities(tracks: Tracks) -> list[list[float | None]]:
+    """Pixels a second. None, where they are unknown, becomes an empty cell or null."""
+    velocities = getattr(tracks, "velocities", None)
+    if velocities is None:
+        return [[None, None]] * len(tracks)
+    return [[round(v, 2) + 0.0 if math.isfinite(v) else None for v in row] for row in velocities.tolist()]  # no -0.0
 
 
 def _format_csv(frame: int, tracks: Tracks, labels: Sequence[str]) -> str:
@@ -104,18 +115,21 @@ class CvatWriter:
             archive.writestr("gt/labels.txt", "".join(f"{label}\n" for label in numbers).encode(errors="replace"))
 
 
+_CVAT_WRITERS: dict[str, type[CvatWriter | CvatVideoWriter]] = {"cvat": CvatWriter, "cvat-video": CvatVideoWriter}
+
+
 class ResultFiles:
     """A file per format, opened at the first frame so that a run which never starts leaves earlier files alone."""
 
     def __init__(self, paths: Mapping[str, Path]) -> None:
         self._paths, self._frame, self._stack = paths, 0, ExitStack()
-        self._writers: list[TextWriter | CvatWriter] = []
+        self._writers: list[TextWriter | CvatWriter | CvatVideoWriter] = []
 
     def write(self, tracks: Tracks, labels: Sequence[str]) -> None:
         """Add the next frame."""
         if not self._frame:
             for kind, path in self._paths.items():
-                self._writers.append(CvatWriter(path) if kind == "cvat" else TextWriter(path, kind))
+                self._writers.append(_CVAT_WRITERS[kind](path) if kind in _CVAT_WRITERS else TextWriter(path, kind))
                 self._stack.callback(self._writers[-1].close)
         self._frame += 1
         for writer in self._writers:
