@@ -3,7 +3,7 @@
 import json
 import logging
 import os
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
 from itertools import count
 from pathlib import Path
@@ -17,6 +17,12 @@ from .outputs import complete, partial, refuse_overwriting, writing
 
 logger = logging.getLogger(__name__)
 
+COUNT_FILE_NAMES = {
+    "events": "{}.events.csv",
+    "intervals": "{}.intervals.csv",
+    "tracks": "{}.tracks.csv",
+    "report": "{}.html",
+}
 FILE_NAMES = {
     "mot": "{}.txt",
     "csv": "{}.csv",
@@ -24,6 +30,7 @@ FILE_NAMES = {
     "cvat": "{}.cvat.zip",
     "kitti": "kitti/{}.txt",
     "video": "{}.mp4",
+    **COUNT_FILE_NAMES,
 }
 RECORDS_FOLDER = ".flowfuse"  # a record per name, with hashes of the footage and of the files written from it
 
@@ -101,27 +108,34 @@ class Claim:
 
 @contextmanager
 def claim(
-    folder: Path, name: str, kinds: Collection[str], location: Path | str | int, inputs: list[Path], renumber: bool
+    folder: Path,
+    name: str,
+    kinds: Collection[str],
+    location: Path | str | int,
+    inputs: list[Path],
+    renumber: bool,
+    patterns: Mapping[str, str] = FILE_NAMES,
+    option: str = "--out",
 ) -> Iterator[Claim]:
     """Hold a name in ``folder`` for the results of the footage at ``location``, in the formats ``kinds``.
 
-    A name that is taken gets a number, or is refused if not to ``renumber``.
+    A name that is taken gets a number, or is refused if not to ``renumber``. ``patterns`` names every format's file.
     """
     inputs = [path for path in inputs if path.exists()]
-    refuse_overwriting([folder / FILE_NAMES[kind].format(name) for kind in kinds], inputs)
+    refuse_overwriting([folder / patterns[kind].format(name) for kind in kinds], inputs)
     footage, first_obstacle = footage_digest(location), None
     for number in count(1):
         stem = name if number == 1 else f"{name}-{number}"
-        files = {kind: folder / pattern.format(stem) for kind, pattern in FILE_NAMES.items()}
+        files = {kind: folder / pattern.format(stem) for kind, pattern in patterns.items()}
         with ExitStack() as stack:
             with writing(folder):
                 (folder / RECORDS_FOLDER).mkdir(parents=True, exist_ok=True)
                 record = stack.enter_context((folder / RECORDS_FOLDER / stem).open("ab+", buffering=0))
                 held = Claim(record, files, kinds, footage, inputs) if _lock(record) else None
-                obstacle = held.obstacle() if held else f"{files['mot']}: another run is writing it"
+                obstacle = held.obstacle() if held else f"{next(iter(files.values()))}: another run is writing it"
             if obstacle or not held:
                 if not renumber:
-                    raise InputError(f"{obstacle}; move it away, or choose another --out")
+                    raise InputError(f"{obstacle}; move it away, or choose another {option}")
                 first_obstacle = first_obstacle or obstacle
                 continue
             refuse_overwriting(held.paths.values(), inputs)

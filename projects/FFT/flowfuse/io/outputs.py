@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from ..errors import InputError
@@ -19,6 +19,37 @@ def writing(path: Path) -> Iterator[None]:
 
 def partial(path: Path) -> Path:
     return path.with_name(f"{path.name}.partial")
+
+
+def inert(text: str) -> str:
+    """A name for a CSV cell, which a spreadsheet must not take for a formula."""
+    return f"'{text}" if text.lstrip().startswith(("=", "+", "-", "@")) else text
+
+
+class Appender:
+    """A new file whose lines go straight to the system, so that it is whole however the run ends."""
+
+    def __init__(self, path: Path) -> None:
+        self._path, self._size = path, 0
+        with writing(path):
+            path.parent.mkdir(exist_ok=True)
+            self._file = path.open("wb", buffering=0)
+
+    def append(self, text: str) -> None:
+        data, written = text.encode(errors="replace"), 0
+        with writing(self._path):
+            try:
+                while written < len(data):
+                    written += self._file.write(data[written:])
+            except OSError:
+                with suppress(OSError):
+                    self._file.truncate(self._size)  # leave no half line
+                raise
+        self._size += written
+
+    def close(self) -> None:
+        with writing(self._path):
+            self._file.close()
 
 
 def complete(paths: Iterable[Path]) -> None:

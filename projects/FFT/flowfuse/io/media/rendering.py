@@ -1,28 +1,41 @@
 """Where drawn frames go: a video file, a window, both or neither."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from fractions import Fraction
 from functools import partial
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 
 from ...structures import Tracks
 from .background import Worker
-from .drawing import Painter, Window
+from .drawing import Mark, Painter, Window
 from .video_writer import VideoWriter
 
-Render = Callable[[np.ndarray, Tracks, Sequence[str], Fraction], None]  # frame, tracks, labels, pixel aspect ratio
+
+class Render(Protocol):
+    def __call__(
+        self,
+        image: np.ndarray,
+        tracks: Tracks,
+        labels: Sequence[str],
+        pixel_aspect: Fraction,
+        marks: Sequence[Mark] = (),
+        /,
+    ) -> None: ...
 
 
 @contextmanager
 def rendering(path: Path | None, window: Window | None, fps: float, threads: int, beside: bool) -> Iterator[Render]:
     """Give a function that draws a frame's tracks and passes it on; ``beside`` lets another thread do that."""
 
-    def render(image: np.ndarray, tracks: Tracks, labels: Sequence[str], pixel_aspect: Fraction) -> None:
+    def render(
+        image: np.ndarray, tracks: Tracks, labels: Sequence[str], pixel_aspect: Fraction, marks: Sequence[Mark] = ()
+    ) -> None:
         if video or window:
-            canvas = painter.draw(image, tracks, labels)
+            canvas = painter.draw(image, tracks, labels, marks)
             if video:
                 video.write(canvas, tracks.time, pixel_aspect)
             if window:

@@ -1,0 +1,209 @@
+"""``TrackCounter``: each frame's tracks in; events, intervals and finished tracks out."""
+
+import math
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+import shapely
+
+from ..errors import InputError
+from ..structures import Tracks
+from .ground import Ground
+from .overview import Overview
+from .passages import Change, LinePassage, Sighting, ZonePassage
+from .paths import STRIDE, Path
+from .records import ENTER, Event, Record, TrackSummary
+from .shapes import Line, Point, Shape, Zone, check_shapes
+from .tallies import Intervals, Tallies
+
+LINGER_SECONDS = 10.0  # how far an event is dated back at most, so that an object parked on a line holds no interval up
+
+
+class _Track:
+    def __init__(self, track_id: int, time: float, point: Point, counter: "TrackCounter") -> None:
+        self.id, self.label, self.first, self.last, self.point = track_id, "", time, time, point
+        self.anchor, self.clearance = point, 0.0  # within this distance of the anchor, the track meets no edge
+        self.path, self.stay = Path(point, counter.ground), 0.0  # seconds in view since the path's end
+        self.lines, self.zones = list(map(LinePassage, counter.lines)), list(map(ZonePassage, counter.zones))
+        self.visit_labels: dict[str, str] = {}  # a class is a vote that may change, but a visit keeps its first
+
+
+class TrackCounter:
+    """Counts one video's tracks, a frame at a time. An object is the middle of its box's bottom edge.
+
+    ``interval`` is the length of an ``IntervalCount`` in seconds, or None for none. ``margin`` is how far past an edge
+    an object must get, as a share of its box's size. A track ends once it has been unseen for ``forget`` seconds.
+    """
+
+    def __init__(
+        self,
+        shapes: Iterable[Shape] = (),
+        ground: Ground | None = None,
+        *,
+        interval: float | None = 60,
+        margin: float = 0.25,
+        forget: float = 60,
+        overview: Overview | None = None,
+    ) -> None:
+        shapes = list(shapes)
+        check_shapes(shapes)
+        for name, value, least in (("interval", interval, 1), ("margin", margin, 0), ("forget", forget, 0)):
+            if value is not None and not least <= value < math.inf:
+                raise InputError(f"{name} must be {least} or more, not {value:g}")
+        self.lines = [shape for shape in shapes if isinstance(shape, Line)]
+        self.zones = [shape for shape in shapes if isinstance(shape, Zone)]
+        self.shapes, self.ground, self._overview = [*self.lines, *self.zones], ground, overview
+        self._interval, self._margin, self._forget = interval, margin, forget
+        self.tallies = Tallies(self.shapes)
+        self.occupancy = {zone.name: 0 for zone in self.zones}  # in the latest frame
+        self._edges = np.array([shape.edge for shape in self.shapes], object)
+        self._areas = np.array([zone.geometry for zone in self.zones], object)
+        self._tracks: dict[int, _Track] = {}
+        self._labels: set[str] = set()
+        self._intervals: Intervals | None = None
+        self._records: list[Record] = []
+        self._start: float | None = None
+        self._time, self._scene, self._next_sweep = -math.inf, 0, -math.inf
+        self._roll: object = None  # who was in view when the zones' occupants were last counted
+
+    def update(self, tracks: Tracks, labels: Sequence[str] | None = None) -> list[Record]:
+        """Take the next frame, with its classes' names if there are any, and give what has become certain."""
+        time, ids = float(tracks.time), tracks.ids.tolist()
+        labels = list(map(str, tracks.classes.tolist()) if labels is None else labels)
+        if not (self._time <= time and math.isfinite(time)):
+            raise InputError(f"a frame at {time:g} s follows one at {self._time:g} s; each video needs its own counter")
+        if len(labels) != len(ids):
+            raise InputError(f"labels: expected one for each of {len(ids)} tracks, but got {len(labels)}")
+        if self._start is None:
+            self._start = self._time = time
+            self._intervals = Intervals(self.shapes, self._interval, time) if self._interval else None
+        if tracks.scene != self._scene:
+            self._scene = tracks.scene
+            self._end_tracks(math.inf)
+        if near := self._follow(time, ids, tracks.boxes.tolist(), labels):
+            self._pass_edges(near, time)
+        self._time = time
+        if self.zones:
+            self._count_occupants(ids, labels)
+        if time >= self._next_sweep:
+            self._sweep()
+        return self._take_records()
+
+    def finish(self) -> list[Record]:
+        """End every track, and give the last records."""
+        self._end_tracks(math.inf)
+        if self._intervals:
+            self._records += self._intervals.close(self._time, self._labels, is_end=True)
+        if self._overview and self._start is not None:
+            self._overview.span(self._start, self._time)
+        return self._take_records()
+
+    def totals(self, by_class: bool = False) -> dict[str, dict[str, dict[str, Any]]]:
+        """The figures so far, as ``flowfuse count --json`` prints them."""
+        return self.tallies.figures(by_class)
+
+    def _take_records(self) -> list[Record]:
+        records, self._records = self._records, []
+        return records
+
+    def _follow(
+        self, time: float, ids: list[int], boxes: list[list[float]], labels: Sequence[str]
+    ) -> list[tuple[_Track, Sighting, float]]:
+        """Move the tracks. Give those that may have met an edge, each with its last sighting and its margin.
+
+        This is all that most tracks cost. For a frame's worth, a plain loop is faster than NumPy's calls.
+        """
+        near, seconds, dist = [], time - self._time, math.dist
+        for track_id, (left, top, right, bottom), label in zip(ids, boxes, labels, strict=True):
+            point, size = ((left + right) / 2, bottom), abs((right - left) * (bottom - top)) ** 0.5
+            if not size < math.inf:
+                continue
+            track = self._tracks.get(track_id)
+            if track is None:
+                track = self._tracks[track_id] = _Track(track_id, time, point, self)
+            if dist(point, track.anchor) >= track.clearance:
+                near.append((track, Sighting(track.last, track.point), self._margin * size))
+            track.last, track.point, track.label = time, point, label
+            track.stay += seconds
+            if dist(point, track.path.end) > STRIDE * size:
+                self._stride(track)
+        self._labels.update(labels)
+        return near
+
+    def _stride(self, track: _Track) -> None:
+        if self._overview:
+            self._overview.add_stay(track.path.end, track.stay)
+        track.stay = 0.0
+        track.path.extend(track.point)
+
+    def _pass_edges(self, near: list[tuple[_Track, Sighting, float]], time: float) -> None:
+        points = shapely.points([track.point for track, _, _ in near])[:, None]
+        distances, insides = shapely.distance(points, self._edges), shapely.intersects(self._areas, points)
+        for (track, before, margin), row, inside in zip(near, distances.tolist(), insides.tolist(), strict=True):
+            now = Sighting(time, track.point)
+            track.anchor, track.clearance = track.point, min(row, default=math.inf)
+            for line, distance in zip(track.lines, row, strict=False):
+                if change := line.move(before, now, distance, margin):
+                    self._emit(track, line.shape, change, before.time)
+                if line.pending:
+                    track.clearance = 0.0
+            for zone, distance, is_inside in zip(track.zones, row[len(self.lines) :], inside, strict=True):
+                if is_inside != zone.is_inside:
+                    self._roll = None
+                if change := zone.move(before, now, distance, margin, is_inside):
+                    self._emit(track, zone.shape, change, before.time)
+                if zone.pending:
+                    track.clearance = 0.0
+
+    def _emit(self, track: _Track, shape: Shape, change: Change, last_seen: float) -> None:
+        if change.event == ENTER:
+            track.visit_labels[shape.name] = track.label
+        time, label = max(change.at.time, last_seen - LINGER_SECONDS), track.visit_labels.get(shape.name, track.label)
+        event = Event(time, shape.name, change.event, track.id, label, *change.at.point, change.dwell)
+        self._records.append(event)
+        for tallies in self._tallies_at(time):
+            tallies.add(event)
+        if self._overview:
+            self._overview.add_event(event)
+
+    def _tallies_at(self, time: float) -> list[Tallies]:
+        return [self.tallies, self._intervals.at(time)] if self._intervals else [self.tallies]
+
+    def _count_occupants(self, ids: list[int], labels: Sequence[str]) -> None:
+        roll = ids, labels, self._intervals and self._intervals.index(self._time)
+        if roll == self._roll:
+            return
+        self._roll, in_view = roll, list(filter(None, map(self._tracks.get, ids)))
+        for index, zone in enumerate(self.zones):
+            inside = [track.label for track in in_view if track.zones[index].is_inside]
+            self.occupancy[zone.name] = len(inside)
+            for tallies in self._tallies_at(self._time):
+                tallies.occupy(zone.name, inside)
+
+    def _sweep(self) -> None:
+        """Forget the tracks that won't come back, and close the intervals that the others can't add to."""
+        self._end_tracks(self._time - self._forget)
+        oldest = min((track.last for track in self._tracks.values()), default=self._time)
+        self._next_sweep = min(oldest + self._forget, self._time + min(self._forget, 1))
+        if self._intervals:
+            self._records += self._intervals.close(oldest - LINGER_SECONDS, self._labels)
+        if self._overview:
+            self._overview.span(self._start or 0, self._time)
+
+    def _end_tracks(self, unseen_since: float) -> None:
+        for track in [track for track in self._tracks.values() if track.last < unseen_since]:
+            del self._tracks[track.id]
+            for passage in track.lines + track.zones:
+                for change in passage.end(Sighting(track.last, track.point)):
+                    self._emit(track, passage.shape, change, track.last)
+            self._stride(track)
+            self._records.append(self._summary(track))
+            if self._overview:
+                self._overview.add_track(track.id, track.label, [*track.path.points, track.point])
+
+    def _summary(self, track: _Track) -> TrackSummary:
+        seconds, pixels, metres = track.last - track.first, track.path.pixels, track.path.metres
+        speed, km_h = (pixels / seconds, 3.6 * metres / seconds) if seconds else (None, None)
+        on_ground = (metres, km_h) if self.ground else (None, None)
+        return TrackSummary(track.id, track.label, track.first, track.last, pixels, speed, *on_ground)

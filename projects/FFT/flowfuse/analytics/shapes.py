@@ -1,0 +1,103 @@
+"""Lines and zones, in pixels from the frame's top left corner."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import shapely
+from numpy.typing import ArrayLike
+
+from ..errors import InputError
+
+MAX_SHAPES = 100
+MAX_POINTS = 1_000
+MAX_NAME_LENGTH = 100
+MAX_COORDINATE = 1e7  # room for a map's coordinates in metres
+
+Point = tuple[float, float]
+
+
+def as_points(values: ArrayLike, owner: str) -> np.ndarray:
+    """(N, 2) coordinates, from pairs or from a flat list."""
+    try:
+        points = np.array(values, float)
+    except (TypeError, ValueError):
+        raise InputError(f"{owner}: expected an x and a y for each point") from None
+    if points.size % 2 or (points.ndim > 1 and points.shape[-1] != 2):
+        raise InputError(f"{owner}: expected an x and a y for each point, but got {points.size} numbers")
+    if points.size > 2 * MAX_POINTS:
+        raise InputError(f"{owner}: {points.size // 2:,} points are past the limit of {MAX_POINTS:,}")
+    if not (abs(points) <= MAX_COORDINATE).all():
+        raise InputError(f"{owner}: coordinates must be numbers within ±{MAX_COORDINATE:,.0f}")
+    return points.reshape(-1, 2)
+
+
+class Shape:
+    kind: str
+    geometry: shapely.Geometry
+    edge: shapely.Geometry  # what an object has to cross
+
+    def __init__(self, name: str, points: ArrayLike) -> None:
+        self.name = " ".join(name.split())
+        if not 0 < len(self.name) <= MAX_NAME_LENGTH:
+            raise InputError(f"a {self.kind}'s name must have 1 to {MAX_NAME_LENGTH} characters")
+        self.points = as_points(points, str(self))
+        if len(self.points) > 1 and (abs(self.points) <= 1).all():
+            raise InputError(f"{self}: the coordinates look normalised to 0..1; give them in pixels")
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.name!r}"
+
+    def is_in_view(self, height: int, width: int) -> bool:
+        return self.geometry.intersects(shapely.box(0, 0, width, height))
+
+    def meeting(self, start: Point, end: Point) -> float | None:
+        """The share of the way from ``start`` to ``end`` at which a step last meets the edge, if it does."""
+        step = shapely.linestrings([start, end])
+        met = shapely.points(shapely.get_coordinates(shapely.intersection(step, self.edge)))
+        return float(shapely.line_locate_point(step, met, normalized=True).max()) if len(met) else None
+
+
+class Line(Shape):
+    """Two points. ``in`` is to the right of the line's direction on screen: downwards, if it runs left to right."""
+
+    kind = "line"
+
+    def __init__(self, name: str, points: ArrayLike) -> None:
+        super().__init__(name, points)
+        if len(self.points) != 2:
+            raise InputError(f"{self}: expected x1,y1,x2,y2, but got {self.points.size} numbers")
+        if (self.points[0] == self.points[1]).all():
+            raise InputError(f"{self}: its two ends are the same point")
+        self.geometry = self.edge = shapely.LineString(self.points)
+        self._ends: list[float] = self.points.ravel().tolist()
+
+    def side(self, point: Point) -> int:
+        """1 on the ``in`` side, -1 on the other, and 0 in line with it."""
+        x1, y1, x2, y2 = self._ends
+        turn = (x2 - x1) * (point[1] - y1) - (y2 - y1) * (point[0] - x1)
+        return (turn > 0) - (turn < 0)
+
+
+class Zone(Shape):
+    """A polygon, by its corners in order. Its edge belongs to it."""
+
+    kind = "zone"
+
+    def __init__(self, name: str, points: ArrayLike) -> None:
+        super().__init__(name, points)
+        if len(self.points) < 3:
+            raise InputError(f"{self}: expected three corners or more, but got {len(self.points)}")
+        self.geometry = shapely.Polygon(self.points)
+        if not self.geometry.is_valid:
+            raise InputError(f"{self}: its edges cross or enclose nothing; give the corners in order round it")
+        self.edge = self.geometry.exterior
+        self.depth: float = self.geometry.area / self.geometry.length / 2  # of a point well inside, however narrow
+
+
+def check_shapes(shapes: Sequence[Shape]) -> None:
+    if len(shapes) > MAX_SHAPES:
+        raise InputError(f"{len(shapes):,} lines and zones are past the limit of {MAX_SHAPES}")
+    names = [shape.name.casefold() for shape in shapes]
+    for index, shape in enumerate(shapes):
+        if names[index] in names[:index]:
+            raise InputError(f"{shape}: another line or zone has this name")

@@ -1,0 +1,1 @@
+"""What counting reads and writes: results played back, tables, and the report."""
