@@ -9,7 +9,7 @@ from .shapes import Point
 
 MAX_PATHS = 400
 MAX_CELLS = 30_000
-MAX_BINS = 60
+MAX_BINS = 40
 _BIN_SECONDS = (1, 2, 10, 30, 60, 300, 900, 1800, 3600, 10_800, 21_600)  # then days; each divides the next
 
 
