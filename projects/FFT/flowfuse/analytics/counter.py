@@ -4,9 +4,6 @@ import math
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-import numpy as np
-import shapely
-
 from ..errors import InputError
 from ..structures import Tracks
 from .ground import Ground
@@ -23,9 +20,11 @@ LINGER_SECONDS = 10.0  # how far an event is dated back at most, so that an obje
 class _Track:
     def __init__(self, track_id: int, time: float, point: Point, counter: "TrackCounter") -> None:
         self.id, self.label, self.first, self.last, self.point = track_id, "", time, time, point
-        self.anchor, self.clearance = point, 0.0  # within this distance of the anchor, the track meets no edge
+        self.anchor, self.slack = point, 0.0  # within this distance of the anchor, no passage can change
         self.path, self.stay = Path(point, counter.ground), 0.0  # seconds in view since the path's end
-        self.lines, self.zones = list(map(LinePassage, counter.lines)), list(map(ZonePassage, counter.zones))
+        self.zones = list(map(ZonePassage, counter.zones))
+        self.passages: list[LinePassage | ZonePassage] = [*map(LinePassage, counter.lines), *self.zones]
+        self.inside = [False] * len(self.zones)
         self.visit_labels: dict[str, str] = {}  # a class is a vote that may change, but a visit keeps its first
 
 
@@ -57,8 +56,6 @@ class TrackCounter:
         self._interval, self._margin, self._forget = interval, margin, forget
         self.tallies = Tallies(self.shapes)
         self.occupancy = {zone.name: 0 for zone in self.zones}  # in the latest frame
-        self._edges = np.array([shape.edge for shape in self.shapes], object)
-        self._areas = np.array([zone.geometry for zone in self.zones], object)
         self._tracks: dict[int, _Track] = {}
         self._labels: set[str] = set()
         self._intervals: Intervals | None = None
@@ -81,8 +78,7 @@ class TrackCounter:
         if tracks.scene != self._scene:
             self._scene = tracks.scene
             self._end_tracks(math.inf)
-        if near := self._follow(time, ids, tracks.boxes.tolist(), labels):
-            self._pass_edges(near, time)
+        self._follow(time, ids, tracks.boxes.tolist(), labels)
         self._time = time
         if self.zones:
             self._count_occupants(ids, labels)
@@ -107,14 +103,9 @@ class TrackCounter:
         records, self._records = self._records, []
         return records
 
-    def _follow(
-        self, time: float, ids: list[int], boxes: list[list[float]], labels: Sequence[str]
-    ) -> list[tuple[_Track, Sighting, float]]:
-        """Move the tracks. Give those that may have met an edge, each with its last sighting and its margin.
-
-        This is all that most tracks cost. For a frame's worth, a plain loop is faster than NumPy's calls.
-        """
-        near, seconds, dist = [], time - self._time, math.dist
+    def _follow(self, time: float, ids: list[int], boxes: list[list[float]], labels: Sequence[str]) -> None:
+        """Move the tracks, which is all that most cost. For a frame's worth, a loop is faster than NumPy's calls."""
+        seconds, dist = time - self._time, math.dist
         for track_id, (left, top, right, bottom), label in zip(ids, boxes, labels, strict=True):
             point, size = ((left + right) / 2, bottom), abs((right - left) * (bottom - top)) ** 0.5
             if not size < math.inf:
@@ -122,14 +113,14 @@ class TrackCounter:
             track = self._tracks.get(track_id)
             if track is None:
                 track = self._tracks[track_id] = _Track(track_id, time, point, self)
-            if dist(point, track.anchor) >= track.clearance:
-                near.append((track, Sighting(track.last, track.point), self._margin * size))
-            track.last, track.point, track.label = time, point, label
+            track.label = label
+            if dist(point, track.anchor) >= track.slack:
+                self._pass_edges(track, Sighting(time, point), self._margin * size)
+            track.last, track.point = time, point
             track.stay += seconds
             if dist(point, track.path.end) > STRIDE * size:
                 self._stride(track)
         self._labels.update(labels)
-        return near
 
     def _stride(self, track: _Track) -> None:
         if self._overview:
@@ -137,24 +128,16 @@ class TrackCounter:
         track.stay = 0.0
         track.path.extend(track.point)
 
-    def _pass_edges(self, near: list[tuple[_Track, Sighting, float]], time: float) -> None:
-        points = shapely.points([track.point for track, _, _ in near])[:, None]
-        distances, insides = shapely.distance(points, self._edges), shapely.intersects(self._areas, points)
-        for (track, before, margin), row, inside in zip(near, distances.tolist(), insides.tolist(), strict=True):
-            now = Sighting(time, track.point)
-            track.anchor, track.clearance = track.point, min(row, default=math.inf)
-            for line, distance in zip(track.lines, row, strict=False):
-                if change := line.move(before, now, distance, margin):
-                    self._emit(track, line.shape, change, before.time)
-                if line.pending:
-                    track.clearance = 0.0
-            for zone, distance, is_inside in zip(track.zones, row[len(self.lines) :], inside, strict=True):
-                if is_inside != zone.is_inside:
-                    self._roll = None
-                if change := zone.move(before, now, distance, margin, is_inside):
-                    self._emit(track, zone.shape, change, before.time)
-                if zone.pending:
-                    track.clearance = 0.0
+    def _pass_edges(self, track: _Track, now: Sighting, margin: float) -> None:
+        moved, before = math.dist(now.point, track.anchor), Sighting(track.last, track.point)
+        track.anchor, track.slack = now.point, math.inf
+        for passage in track.passages:
+            passage.slack -= moved
+            if passage.slack <= 0 and (change := passage.move(before, now, margin)):
+                self._emit(track, passage.shape, change, before.time)
+            track.slack = min(track.slack, passage.slack)
+        if (inside := [zone.is_inside for zone in track.zones]) != track.inside:
+            track.inside, self._roll = inside, None
 
     def _emit(self, track: _Track, shape: Shape, change: Change, last_seen: float) -> None:
         if change.event == ENTER:
@@ -176,7 +159,7 @@ class TrackCounter:
             return
         self._roll, in_view = roll, list(filter(None, map(self._tracks.get, ids)))
         for index, zone in enumerate(self.zones):
-            inside = [track.label for track in in_view if track.zones[index].is_inside]
+            inside = [track.label for track in in_view if track.inside[index]]
             self.occupancy[zone.name] = len(inside)
             for tallies in self._tallies_at(self._time):
                 tallies.occupy(zone.name, inside)
@@ -194,7 +177,7 @@ class TrackCounter:
     def _end_tracks(self, unseen_since: float) -> None:
         for track in [track for track in self._tracks.values() if track.last < unseen_since]:
             del self._tracks[track.id]
-            for passage in track.lines + track.zones:
+            for passage in track.passages:
                 for change in passage.end(Sighting(track.last, track.point)):
                     self._emit(track, passage.shape, change, track.last)
             self._stride(track)

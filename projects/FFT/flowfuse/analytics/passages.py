@@ -1,4 +1,7 @@
-"""One track at one line or zone. A crossing is pending until the object is a margin clear of the edge."""
+"""One track at one line or zone. A crossing is pending until the object is a margin clear of the edge.
+
+A passage's ``slack`` is how far the object can move before the passage has to be told.
+"""
 
 from typing import NamedTuple
 
@@ -30,20 +33,26 @@ def _crossing(shape: Shape, before: Sighting, now: Sighting) -> Sighting | None:
     return Sighting(time, (x, y))
 
 
+def _sign(value: float) -> int:
+    return (value > 0) - (value < 0)
+
+
 class LinePassage:
     def __init__(self, line: Line) -> None:
-        self.shape, self._side = line, 0
+        self.shape, self.slack, self._side = line, 0.0, 0
         self._net = 0  # crossings in, less crossings out, since the last one that was counted
         self.pending: Sighting | None = None
 
-    def move(self, before: Sighting, now: Sighting, distance: float, margin: float) -> Change | None:
+    def move(self, before: Sighting, now: Sighting, margin: float) -> Change | None:
         # A point exactly on the line is still on the side that it came from.
-        was = self.shape.side(before.point) or self._side
-        self._side = self.shape.side(now.point) or was
+        offset, was = self.shape.offset(now.point), _sign(self.shape.offset(before.point)) or self._side
+        self._side = _sign(offset) or was
         if self._side == -was != 0 and (crossing := _crossing(self.shape, before, now)):
             self._net += self._side
             self.pending = crossing if self._net else None
-        return self._settle() if distance >= margin else None
+        change = self._settle() if abs(offset) >= margin else None
+        self.slack = min(abs(offset), margin - abs(offset)) if self.pending else abs(offset)
+        return change
 
     def end(self, last: Sighting) -> list[Change]:
         return [change] if (change := self._settle()) else []
@@ -56,19 +65,23 @@ class LinePassage:
 
 class ZonePassage:
     def __init__(self, zone: Zone) -> None:
-        self.shape, self.is_inside = zone, False
+        self.shape, self.slack, self.is_inside = zone, 0.0, False
         self._entered: float | None = None  # when the visit began
         self.pending: Sighting | None = None
 
-    def move(self, before: Sighting, now: Sighting, distance: float, margin: float, is_inside: bool) -> Change | None:
+    def move(self, before: Sighting, now: Sighting, margin: float) -> Change | None:
+        is_inside, distance = self.shape.locate(now.point)
         if is_inside != self.is_inside:
             is_back = self.pending is not None
             self.is_inside = is_inside
-            self.pending = None if is_back else (before != now and _crossing(self.shape, before, now)) or now
-        if self.pending is None:
-            return None
-        has_entered = is_inside and (distance >= self.shape.depth or now.time - self.pending.time >= STAY_SECONDS)
-        return self._settle() if has_entered or distance >= margin else None
+            self.pending = (
+                None if is_back else (before.point != now.point and _crossing(self.shape, before, now)) or now
+            )
+        has_stayed = self.pending is not None and now.time - self.pending.time >= STAY_SECONDS
+        has_entered = is_inside and (has_stayed or distance >= self.shape.depth)
+        change = self._settle() if has_entered or distance >= margin else None
+        self.slack = distance if not self.pending else 0 if is_inside else min(distance, margin - distance)
+        return change
 
     def end(self, last: Sighting) -> list[Change]:
         changes = [change] if (change := self._settle()) else []

@@ -1,5 +1,7 @@
 """Lines and zones, in pixels from the frame's top left corner."""
 
+import math
+from abc import ABC, abstractmethod
 from collections.abc import Sequence
 
 import numpy as np
@@ -31,10 +33,9 @@ def as_points(values: ArrayLike, owner: str) -> np.ndarray:
     return points.reshape(-1, 2)
 
 
-class Shape:
+class Shape(ABC):
     kind: str
     geometry: shapely.Geometry
-    edge: shapely.Geometry  # what an object has to cross
 
     def __init__(self, name: str, points: ArrayLike) -> None:
         self.name = " ".join(name.split())
@@ -50,11 +51,9 @@ class Shape:
     def is_in_view(self, height: int, width: int) -> bool:
         return self.geometry.intersects(shapely.box(0, 0, width, height))
 
+    @abstractmethod
     def meeting(self, start: Point, end: Point) -> float | None:
         """The share of the way from ``start`` to ``end`` at which a step last meets the edge, if it does."""
-        step = shapely.linestrings([start, end])
-        met = shapely.points(shapely.get_coordinates(shapely.intersection(step, self.edge)))
-        return float(shapely.line_locate_point(step, met, normalized=True).max()) if len(met) else None
 
 
 class Line(Shape):
@@ -68,14 +67,25 @@ class Line(Shape):
             raise InputError(f"{self}: expected x1,y1,x2,y2, but got {self.points.size} numbers")
         if (self.points[0] == self.points[1]).all():
             raise InputError(f"{self}: its two ends are the same point")
-        self.geometry = self.edge = shapely.LineString(self.points)
-        self._ends: list[float] = self.points.ravel().tolist()
+        self.geometry = shapely.LineString(self.points)
+        (self._x, self._y), (self._across, self._down) = (
+            self.points[0].tolist(),
+            np.diff(self.points, axis=0)[0].tolist(),
+        )
+        self._length = math.hypot(self._across, self._down)
 
-    def side(self, point: Point) -> int:
-        """1 on the ``in`` side, -1 on the other, and 0 in line with it."""
-        x1, y1, x2, y2 = self._ends
-        turn = (x2 - x1) * (point[1] - y1) - (y2 - y1) * (point[0] - x1)
-        return (turn > 0) - (turn < 0)
+    def offset(self, point: Point) -> float:
+        """How far a point is to the ``in`` side. A cross product costs far less than a call to Shapely."""
+        return (self._across * (point[1] - self._y) - self._down * (point[0] - self._x)) / self._length
+
+    def meeting(self, start: Point, end: Point) -> float | None:
+        before, after = self.offset(start), self.offset(end)
+        if before * after > 0 or before == after:
+            return None
+        share = before / (before - after)
+        x, y = (a + share * (b - a) for a, b in zip(start, end, strict=True))
+        along = self._across * (x - self._x) + self._down * (y - self._y)
+        return share if 0 <= along <= self._across**2 + self._down**2 else None
 
 
 class Zone(Shape):
@@ -90,8 +100,18 @@ class Zone(Shape):
         self.geometry = shapely.Polygon(self.points)
         if not self.geometry.is_valid:
             raise InputError(f"{self}: its edges cross or enclose nothing; give the corners in order round it")
-        self.edge = self.geometry.exterior
+        self._edge = self.geometry.exterior
+        shapely.prepare(self.geometry)
         self.depth: float = self.geometry.area / self.geometry.length / 2  # of a point well inside, however narrow
+
+    def locate(self, point: Point) -> tuple[bool, float]:
+        """Whether a point is inside, and how far it is from the edge."""
+        spot = shapely.points(point)
+        return bool(shapely.intersects(self.geometry, spot)), float(shapely.distance(self._edge, spot))
+
+    def meeting(self, start: Point, end: Point) -> float | None:
+        met = shapely.get_coordinates(shapely.intersection(shapely.linestrings([start, end]), self._edge)).tolist()
+        return min(max(math.dist(start, point) for point in met) / math.dist(start, end), 1) if met else None
 
 
 def check_shapes(shapes: Sequence[Shape]) -> None:
