@@ -5,7 +5,7 @@ import pytest
 import torch
 
 from flowfuse import InputError
-from flowfuse.runtime.hub_detector import HubDetector
+from flowfuse.runtime.detectors.hub import HubDetector
 from flowfuse.runtime.networks import open_network
 
 pytestmark = pytest.mark.skipif(torch.cuda.is_available(), reason="needs a machine without a GPU")

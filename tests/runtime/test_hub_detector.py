@@ -11,7 +11,7 @@ import transformers
 from footage import SHARED, flowfuse, needs_shared, read_rows, track, write_rows, write_sequence
 
 from flowfuse.errors import InputError
-from flowfuse.runtime.hub_detector import HubDetector
+from flowfuse.runtime.detectors.hub import HubDetector
 
 
 @pytest.fixture

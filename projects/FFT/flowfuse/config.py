@@ -6,7 +6,7 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache
-from numbers import Real
+from numbers import Integral, Real
 from pathlib import Path
 from typing import IO, Any
 
@@ -20,6 +20,7 @@ logger = logging.getLogger(__name__)
 
 PRESETS_DIR = Path(__file__).parent / "presets"
 WEIGHTS_FORMAT = "1"  # the version of checkpoints and exported folders
+MIN_TILE = 64
 
 _CHOICES = {
     "FUSE.RULE": ("weighted", "best", "score", "none"),
@@ -94,6 +95,12 @@ def checked_settings(cfg: CfgNode) -> CfgNode:
             raise InputError(f"FFT.{key} is one of {', '.join(_CHOICES[key])}, not {value!r}")
         if key == "FLOW.DIS_STRIDE" and value not in range(1, 8):
             raise InputError(f"FFT.{key} must be from 1 to 7, not {value!r}")
+        if key == "DETECTOR.EVERY" and not isinstance(value, Integral):
+            raise InputError(f"FFT.{key} must be a whole number of frames, not {value!r}")
+        if key == "DETECTOR.TILE" and not (isinstance(value, Integral) and int(value) not in range(1, MIN_TILE)):
+            raise InputError(f"FFT.{key} is a tile's side in pixels, {MIN_TILE} or more, or 0 for none; not {value!r}")
+        if key in ("DETECTOR.MODEL", "DETECTOR.CLASSES", "DETECTOR.NAMES") and not isinstance(value, str):
+            raise InputError(f"FFT.{key} must be a string, not {value!r}")
         if key == "DEVICE" and not re.fullmatch(r"auto|cpu|cuda(:\d+)?", str(value)):
             raise InputError(f"FFT.DEVICE is auto, cpu, cuda or cuda:N, not {value!r}")
         if isinstance(defaults[key], int | float):

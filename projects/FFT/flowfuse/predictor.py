@@ -1,6 +1,8 @@
 """``FFTPredictor``: frames and detections in, tracks out."""
 
 import math
+import os
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -16,10 +18,12 @@ from .io.checks import BoxCounts, Clock, as_bgr, usable_rows
 from .io.saved_state import reading_state, write_state
 from .io.state import State, restore, state_of
 from .runtime.appearance import describe
-from .runtime.build import build_associator, build_mover, build_refiner
-from .runtime.detector import detect
+from .runtime.build import build_associator, build_mover, build_refiner, fuse_tracker_classes
+from .runtime.detectors.builtin import BuiltinDetector
+from .runtime.detectors.choice import BUILTIN, build_detector, default_model
+from .runtime.detectors.key_frames import KeyFrames
+from .runtime.detectors.protocol import Detector
 from .runtime.networks import Network
-from .runtime.refiner import FrameRefiner
 from .structures import Detections, Tracks
 from .tracking.online import OnlineTracker
 from .tracking.paper import PaperTracker, backtracking_frames
@@ -35,14 +39,15 @@ class _Stream:
     box_counts: BoxCounts = BoxCounts()
     scene: int = 0
     is_supplied: bool = False  # whether the caller has given detections
-    detector_time: float | None = None  # when the built-in detector last ran
 
 
 class FFTPredictor:
     """Tracks one video, a frame at a time.
 
     ``cfg`` is a preset's name, ``get_config(preset)``, or Detectron2's config after ``add_fft_config``; only its
-    ``FFT`` node is read. ``image_size``, as height and width, helps where no frames will be given.
+    ``FFT`` node is read. ``detector`` is a value of ``FFT.DETECTOR.MODEL``, or a function from a frame to its
+    detections, and ``classes`` are those of its classes to track, as in ``["person", "vehicle=car,bus"]``.
+    ``image_size``, as height and width, helps where no frames will be given.
     ``network``, one in memory, replaces the configured one of its kind.
     """
 
@@ -51,6 +56,8 @@ class FFTPredictor:
         cfg: CfgNode | str = "fast",
         fps: float = 30,
         *,
+        detector: str | os.PathLike | Callable[[np.ndarray], Any] | None = None,
+        classes: str | Iterable[str | int] | None = None,
         image_size: tuple[int, int] | None = None,
         network: Network | None = None,
     ) -> None:
@@ -60,20 +67,45 @@ class FFTPredictor:
             raise InputError(f"image_size is a height and a width above 0, not {image_size}")
         self.cfg, self.fps = checked_settings(cfg if isinstance(cfg, dict) else get_config(cfg or "fast")), float(fps)
         self._settings, self._network = self.cfg.FFT, network
+        self._function = detector if callable(detector) else None
+        self._choose_detector(detector, classes)
         self._size = image_size and (int(image_size[1]), int(image_size[0]))
         self._is_paper = self._settings.TRACKER == "paper"
         depth = backtracking_frames(self._settings.BACKTRACK, fps) if self._is_paper else 1
         self.mover = build_mover(self._settings, depth, network)
-        self._refiner = build_refiner(self._settings, network) if self._settings.FUSE.RULE != "none" else None
+        options = self._settings.DETECTOR
+        self.detects_with_builtin = self._function is None and options.MODEL in ("", BUILTIN)
+        if self.detects_with_builtin and options.TILE:
+            raise InputError("the built-in detector takes no tiles; for small people, raise FFT.FUSE.SHORT_SIDE")
+        is_wanted = self._is_paper or self.detects_with_builtin or options.REFINE
+        self._refines = is_wanted and self._settings.FUSE.RULE != "none"
+        self._refiner = build_refiner(self._settings, network) if self._refines else None
+        self._opened: Detector | None = None
+        if options.MODEL or self._function is not None:  # or else the caller may never need one
+            self._detector()
         self._associator = None if self._is_paper else build_associator(self._settings, network)
         self.reset()
+
+    def _choose_detector(self, detector: object, classes: str | Iterable[str | int] | None) -> None:
+        """Write the choice into the config, which a saved state holds."""
+        options = self._settings.DETECTOR
+        if isinstance(detector, str | os.PathLike):
+            options["MODEL"] = os.fspath(detector)
+        elif callable(detector):
+            options["MODEL"] = ""
+        elif detector is not None:
+            raise InputError(f"detector is a name, a path or a function of a frame, not {type(detector).__name__}")
+        if classes is not None:
+            options["CLASSES"] = str(classes) if isinstance(classes, str | int) else ";".join(map(str, classes))
+        if options.CLASSES and not options.MODEL and self._function is None:
+            options["MODEL"] = default_model(options.CLASSES, fuse_tracker_classes(self._settings, self._network))
 
     def reset(self) -> None:
         """Forget everything, for another video. Ids start at 1 again."""
         self.mover.reset()
         if self._refiner:
             self._refiner.reset()
-        self._stream = _Stream(self._size)
+        self._stream, self._key_frames = _Stream(self._size), KeyFrames(self._settings.DETECTOR)
         self.tracker: Tracker = (
             OnlineTracker(self._settings, self.fps, self._associator)
             if self._associator
@@ -83,14 +115,16 @@ class FFTPredictor:
     def __call__(self, frame: np.ndarray | None, detections: Any = None, timestamp: float | None = None) -> Tracks:
         """Track the next BGR uint8 ``frame``, taken at ``timestamp`` seconds; without one, track from the boxes alone.
 
-        No ``detections`` means that no detector ran on this frame or, if none were ever given, to find people.
+        No ``detections`` means that no detector ran on this frame or, if none were ever given, to run its own.
         """
         # Bad input is refused here, before any state changes.
         stream, clock = self._stream, self._stream.clock.at(timestamp, self.fps)
         found = None if detections is None else Detections.convert(detections)
         is_supplied = stream.is_supplied or found is not None
+        if found is not None and self._settings.DETECTOR.CLASSES:
+            raise InputError("classes select from the predictor's own detector; supply only the detections to track")
         if frame is None and (self._is_paper or not is_supplied):
-            asks = "the paper's tracker" if self._is_paper else "the built-in detector"
+            asks = "the paper's tracker" if self._is_paper else "a detector"
             raise InputError(f"frame: got None, but {asks} needs frames")
         frame = None if frame is None else as_bgr(frame)
         size = stream.size if frame is None else (frame.shape[1], frame.shape[0])
@@ -101,12 +135,15 @@ class FFTPredictor:
         seconds = 0.0 if stream.clock.time is None else round(time - stream.clock.time, 6)
         stream.clock, stream.is_supplied = clock, is_supplied
         cues = self._look(frame, time, seconds) if frame is not None else self._without_pixels(time, seconds)
-        if detector and self._detector_is_due(time):
-            stream.detector_time, found = time, detect(detector)
-        if detector and not self._is_paper:
+        if detector and frame is not None and self._key_frames.is_due(time):
+            found = detector(frame)
+            stream.box_counts = stream.box_counts.after(found.boxes, size) if self._function else stream.box_counts
+        if detector and self.detects_with_builtin and not self._is_paper:
             cues = replace(cues, refiner=None)  # its opinion of its own detections would be nothing new
         rows = usable_rows(found, size, self._settings.DETECTOR.MIN_SCORE) if found else np.arange(0)
         tracks = self.tracker.update(found and found[rows], cues)
+        if detector:
+            self._key_frames.record(tracks, self.mover.flow, detector_ran=found is not None)
         if self._refiner:
             self._refiner.release_frame()
         index = np.append(rows, -1)[tracks.detection_index] if is_supplied else np.full(len(tracks), -1)
@@ -122,7 +159,8 @@ class FFTPredictor:
         self.mover.advance(frame)
         if settings.FLOW.SCENE_CUTS and self.mover.is_cut():
             self.tracker.end_scene()
-            stream.scene, stream.detector_time, flow_holds = stream.scene + 1, None, False
+            self._key_frames.restart()
+            stream.scene, flow_holds = stream.scene + 1, False
         if self._refiner:
             self._refiner.advance(frame, seconds, self.mover.flow if flow_holds else None)
         return Cues(
@@ -131,7 +169,7 @@ class FFTPredictor:
             size,
             stream.scene,
             mover=None if settings.FLOW.ESTIMATOR == "none" else self.mover,
-            refiner=None if settings.FUSE.RULE == "none" else self._refiner,
+            refiner=self._refiner if self._refines else None,
             describe=partial(describe, frame) if settings.MATCH.APPEARANCE else None,
         )
 
@@ -141,16 +179,17 @@ class FFTPredictor:
 
     @property
     def class_names(self) -> dict[int, str]:
-        """The built-in detector's classes."""
-        return dict(enumerate(self._detector().class_names))
+        """The classes that its own detector gives."""
+        return dict(self._detector().class_names)
 
-    def _detector(self) -> FrameRefiner:
-        self._refiner = self._refiner or build_refiner(self._settings, self._network)
-        return self._refiner
-
-    def _detector_is_due(self, time: float) -> bool:
-        last = self._stream.detector_time
-        return last is None or round(time - last, 6) >= self._settings.DETECTOR.INTERVAL
+    def _detector(self) -> Detector:
+        if self._opened is None:
+            function = self._function
+            if self.detects_with_builtin:
+                self._refiner = self._refiner or build_refiner(self._settings, self._network)
+                function = BuiltinDetector(self._refiner)
+            self._opened = build_detector(self._settings, function)
+        return self._opened
 
     def save(self, path: str | Path) -> None:
         """Write the config and all that has been learned of this video, for ``load``."""
@@ -168,6 +207,8 @@ class FFTPredictor:
         """Also for ``pickle`` and ``copy``. The networks are opened again from the config."""
         if self._network:
             raise InputError("a predictor with a network in memory can't be saved or copied; set its weights' path")
+        if self._function is not None:
+            raise InputError("a predictor whose detector is a function can't be saved or copied; name a model")
         made_from = {"config": self._settings.dump(), "fps": self.fps, "image_size": self._size and self._size[::-1]}
         parts = {name: state_of(vars(part)) for name, part in self._parts().items()}
         return {"predictor": made_from, "mover": self.mover.state(), **parts}
@@ -181,5 +222,5 @@ class FFTPredictor:
             restore(vars(part), state[name])
 
     def _parts(self) -> dict[str, object]:
-        refiner = {} if self._settings.FUSE.RULE == "none" else {"refiner": self._refiner}
-        return {"stream": self._stream, "tracker": self.tracker, **refiner}
+        refiner = {"refiner": self._refiner} if self._refines else {}
+        return {"stream": self._stream, "key_frames": self._key_frames, "tracker": self.tracker, **refiner}

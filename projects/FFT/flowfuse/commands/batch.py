@@ -20,7 +20,7 @@ from ..io.sources import Source
 from ..runtime.threads import core_count, thread_count
 from .blas_threads import blas_threads
 from .console import logging_to_stderr, report
-from .pipeline import BUILTIN, Control, Interrupted, Options, track_source
+from .pipeline import Control, Interrupted, Options, track_source
 from .workers import worker_count
 
 logger = logging.getLogger(__name__)
@@ -33,7 +33,7 @@ Outcome = tuple[bool, str]  # whether a source was tracked to its end, and what 
 def track_sources(sources: list[Source], options: Options) -> int:
     """Track every source, even after one fails, and give the exit status."""
     threads = thread_count(options.cfg.FFT.THREADS)
-    workers = 1 if options.show else worker_count(options.cfg.FFT, sources, options.detector not in (None, BUILTIN))
+    workers = 1 if options.show else worker_count(options.cfg.FFT, sources)
     control, failures = _Foreground(), []
     with _stopping_on_signals(control), closing(control), logging_redirect_tqdm([logging.getLogger("flowfuse")]):
         if workers > 1:

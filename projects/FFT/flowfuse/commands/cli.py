@@ -60,8 +60,10 @@ def _parser() -> argparse.ArgumentParser:
     add = command("track", _track, "track the objects in footage", "SOURCE [options] [KEY VALUE ...]").add_argument
     add("source", nargs="?", metavar="SOURCE", help="video, images, sequence(s), camera, URL or detection file")
     add("--detections", type=path, metavar="FILE", help="MOTChallenge text, CSV or COCO JSON; or a folder of them")
-    add("--detector", metavar="NAME", help="builtin, or a Hugging Face detector such as facebook/detr-resnet-50")
-    add("--classes", nargs="+", default=[], metavar="NAME", help="track only these, as in: person,car")
+    add("--detector", metavar="NAME", help="builtin, yolox-nano, -tiny or -s, FILE.onnx, or a Hugging Face model")
+    add("--classes", nargs="+", default=[], metavar="NAME", help="track only these: person,car or vehicle=car,bus")
+    add("--detect-every", type=int, metavar="N", help="run the detector on every N-th frame (default: as needed)")
+    add("--tile", type=int, metavar="PIXELS", help="also detect in squares of this side, for small objects")
     add("--conf", type=float, metavar="SCORE", help="drop detections that the detector scores under this")
     add("--fps", type=frame_rate, metavar="N", help="frames a second, in place of what the source says")
     add("--out", type=path, default=Path("output"), metavar="DIR", help="where results go (default: output)")
@@ -117,15 +119,29 @@ def _source(args: argparse.Namespace) -> str:
     return value
 
 
-def _track(args: argparse.Namespace) -> int:
-    text = _source(args)
-    classes, formats = names(args.classes), names(args.format)
-    if unknown := set(formats) - {"mot", *FORMATS}:
-        raise InputError(f"--format {min(unknown)}: choose from {', '.join(FORMATS)}")
+def _detector_settings(args: argparse.Namespace) -> list[str]:
+    """The detector's options, as KEY VALUE pairs."""
     if args.detections and args.detector:
         raise InputError("give --detections or --detector, not both")
-    if args.conf is not None:
-        args.settings += ["FFT.DETECTOR.MIN_SCORE", str(args.conf)]
+    if args.detect_every is not None and args.detect_every < 1:
+        raise InputError("--detect-every must be 1 or more")
+    given = {
+        "MODEL": args.detector,
+        "CLASSES": ";".join(args.classes) or None,
+        "EVERY": args.detect_every,
+        "TILE": args.tile,
+        "MIN_SCORE": args.conf,
+        "DEFAULT_FLOOR": None if args.conf is None else False,
+    }
+    return [word for key, value in given.items() if value is not None for word in (f"FFT.DETECTOR.{key}", str(value))]
+
+
+def _track(args: argparse.Namespace) -> int:
+    text = _source(args)
+    formats = names(args.format)
+    if unknown := set(formats) - {"mot", *FORMATS}:
+        raise InputError(f"--format {min(unknown)}: choose from {', '.join(FORMATS)}")
+    args.settings += _detector_settings(args)
     cfg = _load_config(args)
     cfg.FFT.OFFLINE.ENABLED |= args.offline
 
@@ -135,13 +151,15 @@ def _track(args: argparse.Namespace) -> int:
         from .pipeline import Options
 
         sources = find_sources(text, args.detections, args.fps)
-        if args.detector:
+        if cfg.FFT.DETECTOR.MODEL and not args.detections:
             sources = [replace(source, detections=None) for source in sources]
+        if (args.detect_every or args.tile) and all(source.detections for source in sources):
+            raise InputError(
+                f"--detect-every and --tile need --detector, but the boxes come from {sources[0].detections}"
+            )
         if args.insecure and isinstance(url := sources[0].location, str):
             sources = [replace(sources[0], location=UnverifiedUrl(url))]
-        options = Options(
-            cfg, args.out, formats, args.video, args.show, args.detector, classes, args.reconnect, args.conf
-        )
+        options = Options(cfg, args.out, formats, args.video, args.show, patience=args.reconnect)
         return track_sources(sources, options)
 
 

@@ -19,11 +19,8 @@ from ..io.media.drawing import Window
 from ..io.media.rendering import Render, rendering
 from ..io.sources import Footage, Frame, Source
 from ..predictor import FFTPredictor
-from ..runtime.hub_detector import HubDetector, select_classes
 from ..runtime.threads import thread_count
 from ..structures import Tracks
-
-BUILTIN = "builtin"
 
 
 class Control(Protocol):
@@ -42,10 +39,7 @@ class Options:
     formats: tuple[str, ...] = ()  # beside MOTChallenge text
     video: bool = False
     show: bool = False
-    detector: str | None = None
-    classes: tuple[str, ...] = ()
     patience: float = 0  # seconds to wait for a live source to come back
-    conf: float | None = None  # as given, since the config's 0 can't be told from its default
     overlap: bool = False  # decode and encode beside the tracking
 
 
@@ -78,7 +72,7 @@ def _check_frames(source: Source, options: Options) -> None:
     features = {
         "--video": options.video,
         "--show": options.show,
-        "--detector": options.detector,
+        "--detector": options.cfg.FFT.DETECTOR.MODEL and not source.detections,
         "the paper's tracker": options.cfg.FFT.TRACKER == "paper",
     }
     for feature, is_used in features.items():
@@ -92,21 +86,17 @@ class _Run:
         self._labels: dict[int, str] = {}  # each track's last, by id
         self._settings = options.cfg.FFT
         self._threads = thread_count(self._settings.THREADS)
-        self._detector = None
-        if options.detector and options.detector != BUILTIN:
-            floor = self._settings.DETECTOR.MIN_SCORE or options.conf
-            self._detector = HubDetector(options.detector, options.classes, self._settings.DEVICE, self._threads, floor)
-        self._footage = Footage(source, options.classes, self._threads, options.patience, control)
+        self._footage = Footage(source, self._settings.DETECTOR.CLASSES, self._threads, options.patience, control)
         if self._settings.OFFLINE.ENABLED and self._footage.is_live:
             raise InputError(f"{source.name}: --offline needs a source with an end, and this one is live")
         cfg = options.cfg.clone()
         if options.overlap and options.video:
             cfg.FFT.THREADS = self._threads // 2  # leave cores for the encoder, or the network's threads stall
+        if self._footage.detections:  # the file stands in for the detector, and selects the classes itself
+            cfg.FFT.DETECTOR.update(MODEL="", CLASSES="", TILE=0)
         self._predictor = FFTPredictor(cfg, self._footage.fps, image_size=self._footage.image_size)
-        supplier = self._footage.detections or self._detector
-        self._is_builtin = not supplier
-        self._class_names: Mapping[int, str] = (supplier or self._predictor).class_names
-        self._wanted = [] if supplier else select_classes(options.classes, self._class_names, "the built-in detector")
+        self._is_builtin = not self._footage.detections and self._predictor.detects_with_builtin
+        self._class_names: Mapping[int, str] = (self._footage.detections or self._predictor).class_names
 
     def track(self, files: dict[str, Path]) -> None:
         texts, video = {kind: path for kind, path in files.items() if kind != "video"}, files.get("video")
@@ -114,8 +104,7 @@ class _Run:
         self._control.expect((self._footage.length or 0) * (2 if is_offline and video else 1))
         with closing(ResultFiles(texts)) as results, self._rendering(None if is_offline else video) as render:
             for image, time, supplied in self._read(self._footage):
-                found = self._detector(image) if self._detector and image is not None else supplied
-                tracks = self._predictor(image, found, timestamp=time)
+                tracks = self._predictor(image, supplied, timestamp=time)
                 self._write(results, tracks)
                 self.frames += 1
                 self._draw(render, image, tracks)
@@ -131,9 +120,9 @@ class _Run:
         if classes := Counter(self._labels.values()).most_common():
             found += f" ({', '.join(f'{label}: {number}' for label, number in classes)})"
         text = f"tracked {self.frames} frames and found {found}; wrote {', '.join(map(str, paths))}"
-        if self._is_builtin and not self._options.classes:
+        if self._is_builtin and not self._settings.DETECTOR.CLASSES:
             known = ", ".join("people" if name == "person" else name for name in self._class_names.values())
-            text += f"\nthe built-in detector knows only {known}; for other objects, give --detector or --detections"
+            text += f"\nthe built-in detector knows only {known}; for other objects, give --classes or --detector"
         return text
 
     def _write(self, results: ResultFiles, tracks: Tracks) -> None:
@@ -174,9 +163,6 @@ class _Run:
         """The tracks as they are written, and their classes' names."""
         if self._footage.detections and self._footage.detections.sole_class:
             tracks = replace(tracks, classes=np.full(len(tracks), self._footage.detections.sole_class))
-        if self._wanted:
-            kept, columns = np.isin(tracks.classes, self._wanted), ("ids", "boxes", "scores", "classes")
-            tracks = replace(tracks, **{name: getattr(tracks, name)[kept] for name in columns})
         names = (self._class_names.get(number, str(number)) for number in tracks.classes.tolist())
         return tracks, [" ".join(name.split()) or UNKNOWN_TYPE for name in names]
 

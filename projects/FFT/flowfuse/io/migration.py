@@ -28,13 +28,15 @@ def from_version_3(state: State) -> State:
         parts.update(tracks=tracks, stream=Stream(), next_serial=old["next_serial"])
         parts["stream"].class_names = dict(old["class_names"])
     is_supplied = stream["time"] is not None and stream["detector_time"] is None
-    progress = {name: stream[name] for name in ("size", "scene", "detector_time")}
+    progress = {name: stream[name] for name in ("size", "scene")}
+    key_frames = {"time": stream["detector_time"], "frames": 0, "shift": 0.0, "ids": np.empty(0, np.int64)}
     return {
         **state,
         "predictor": {"config": stream["config"], "fps": stream["fps"], "image_size": None},
         "stream": state_of(
             {**progress, "clock": Clock(stream["time"]), "box_counts": BoxCounts(), "is_supplied": is_supplied}
         ),
+        "key_frames": {**key_frames, "boxes": np.empty((0, 4))},
         "tracker": state_of(parts),
     }
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -10,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from ..boxes import sizes
+from ..class_groups import class_key
 from ..errors import InputError
 from ..structures import MAX_DETECTIONS, Tracks
 
@@ -144,11 +144,6 @@ class BoxRows:
         repeated[order[1:]] = (np.diff(self.frames[order]) == 0) & (np.diff(self.ids[order]) == 0)
         self.reject(repeated, "this id is in this frame twice")
         return self
-
-
-def class_key(name: str) -> str:
-    """A class name without the differences that don't count: case, and how Unicode composes its accents."""
-    return unicodedata.normalize("NFC", name).lower()
 
 
 def number_names(names: Sequence[str]) -> tuple[np.ndarray, dict[int, str]]:

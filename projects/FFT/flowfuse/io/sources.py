@@ -6,7 +6,6 @@ import glob
 import logging
 import threading
 from collections.abc import Generator
-from collections.abc import Sequence as Names
 from contextlib import closing, suppress
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -120,7 +119,7 @@ class Footage:
     """An opened source: ``for image, time, detections in Footage(source)``. A video or a stream is read only once."""
 
     def __init__(
-        self, source: Source, classes: Names[str] = (), threads: int = 1, patience: float = 0, stop: Stop | None = None
+        self, source: Source, classes: str = "", threads: int = 1, patience: float = 0, stop: Stop | None = None
     ) -> None:
         """A live source is read until ``stop`` is set, or until it has been gone for ``patience`` seconds."""
         self.source, self._threads, self._patience, self._stop = source, threads, patience, stop or threading.Event()

@@ -30,10 +30,20 @@ FFT:
     SHORT_SIDE: 416  # frames are scaled to this, and enlarged two times at most
     INTERVAL: 0.12  # seconds between the frames that the backbone sees under `weighted`; the flow bridges the rest
 
-  DETECTOR:
-    MIN_SCORE: 0.0  # detections under it are left out, on the detector's own scale; 0 keeps all
-    INTERVAL: 0.19  # seconds between the built-in detector's runs; the flow carries the boxes in between
-    MIN_OBJECTNESS: 0.3  # of its RPN's proposals
+  DETECTOR:  # docs/detectors.md says more
+    # builtin, yolox-nano, yolox-tiny, yolox-s, FILE.onnx, or a Hugging Face model's name or folder
+    # empty: builtin, or yolox-nano for classes that it doesn't know
+    MODEL: ""
+    CLASSES: ""  # those to track, as in person;vehicle=car,bus,truck; empty for all
+    NAMES: ""  # a text file that names an ONNX model's classes, one to a line
+    TILE: 0  # also detect in overlapping squares of this many pixels a side; 0 for none
+    MIN_SCORE: 0.0  # detections under it are left out, on the detector's own scale; 0 keeps all that it gives
+    DEFAULT_FLOOR: true  # while MIN_SCORE is 0, a YOLO gives boxes from 0.1, and a DETR or a hub model from 0.3
+    INTERVAL: 0.19  # seconds after which the detector runs again; the flow carries the boxes in between
+    MAX_SHIFT: 0.3  # it runs sooner once the boxes have moved by this many of their sizes; 0 for never
+    EVERY: 0  # if set, it runs on every so many frames, in place of those two rules
+    REFINE: false  # let FuseTracker refine another model's boxes, as it does supplied ones
+    MIN_OBJECTNESS: 0.3  # of the built-in detector's proposals
 
   MATCH:  # the Associator; `online` only
     WEIGHTS: flowfuse://associator  # an exported folder, or a checkpoint

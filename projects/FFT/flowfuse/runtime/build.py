@@ -3,10 +3,11 @@
 import cv2
 from fvcore.common.config import CfgNode
 
+from ..config import resolve_path
 from ..errors import DETECTRON2, needs
 from .flow import DISFlow, FlowEstimator
 from .mover import DenseMover, FrameMover, SparseMover
-from .networks import Network, open_network
+from .networks import Network, open_network, read_info
 from .refiner import FrameRefiner
 from .threads import thread_count
 
@@ -47,6 +48,13 @@ def build_associator(settings: CfgNode, given: Network | None = None) -> Network
 def open_fuse_tracker(settings: CfgNode) -> Network:
     fuse = settings.FUSE
     return open_network("FuseTracker", fuse.WEIGHTS, settings.DEVICE, thread_count(settings.THREADS), fuse.ARCHITECTURE)
+
+
+def fuse_tracker_classes(settings: CfgNode, given: Network | None = None) -> list[str]:
+    """The shipped weights are not opened for this, since opening them states their licence."""
+    if not given and settings.FUSE.WEIGHTS == "flowfuse://fuse_tracker":
+        return read_info(resolve_path(settings.FUSE.WEIGHTS))["classes"]
+    return build_refiner(settings, given).class_names
 
 
 def build_refiner(settings: CfgNode, given: Network | None = None) -> FrameRefiner:

@@ -3,9 +3,11 @@
 import json
 import logging
 import os
+import threading
 from functools import cache
 from pathlib import Path
 from typing import Any, Protocol
+from weakref import WeakValueDictionary
 
 import numpy as np
 
@@ -26,6 +28,8 @@ _GRAPHS = {
     "FlowTracker": ("move",),
     "Associator": ("weigh", "predict", "match", "correct"),
 }
+_sessions: WeakValueDictionary[tuple, Any] = WeakValueDictionary()
+_opening = threading.Lock()
 
 
 class Network(Protocol):
@@ -47,7 +51,18 @@ def state_license(name: str) -> None:
 
 
 def open_session(path: Path, device: str, threads: int) -> Any:
-    """An ONNX Runtime session on ``device``, a value of ``FFT.DEVICE``."""
+    """An ONNX Runtime session on ``device``, a value of ``FFT.DEVICE``.
+
+    All who hold one for the same file and settings share it, and may run it from several threads at once.
+    """
+    status = path.stat()
+    key = path.resolve(), status.st_mtime_ns, status.st_size, device, threads
+    with _opening:
+        session = _sessions[key] = _sessions.get(key) or _start_session(path, device, threads)
+    return session
+
+
+def _start_session(path: Path, device: str, threads: int) -> Any:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # recent releases report to Microsoft from their import on
     import onnxruntime
 
@@ -70,10 +85,15 @@ def open_session(path: Path, device: str, threads: int) -> Any:
     return session
 
 
+def read_info(folder: Path) -> dict[str, Any]:
+    """What an exported folder says of its network."""
+    return json.loads((folder / "network.json").read_text(encoding="utf-8"))
+
+
 class OnnxNetwork:
     def __init__(self, folder: Path, device: str, threads: int) -> None:
         try:
-            self.info = json.loads((folder / "network.json").read_text(encoding="utf-8"))
+            self.info = read_info(folder)
             if self.info["format_version"] != WEIGHTS_FORMAT:
                 raise ValueError("it was written by a newer flowfuse; upgrade to read it")
             graphs = _GRAPHS[self.info["kind"]]

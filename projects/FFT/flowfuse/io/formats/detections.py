@@ -1,16 +1,17 @@
 """A file of detections, served frame by frame and checked against the footage."""
 
 import logging
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
 from ...boxes import sizes
+from ...class_groups import ClassGroups, regroup
 from ...errors import InputError
 from ...structures import Detections, group_rows
-from ..rows import NORMALISED
+from ..rows import NORMALISED, BoxRows
 from .alignment import fits_better_shifted
 from .kitti import UNKNOWN_TYPE
 from .numbering import UNKNOWN_CLIP, Clip, counted_from_one
@@ -24,7 +25,7 @@ MIN_EVEN_GAPS = 4  # fewer gaps of one length may be chance
 
 
 class DetectionFile:
-    def __init__(self, path: Path, clip: Clip = UNKNOWN_CLIP, classes: Sequence[str] = ()) -> None:
+    def __init__(self, path: Path, clip: Clip = UNKNOWN_CLIP, classes: str = "") -> None:
         rows = read_boxes(path, clip)
         finite = np.isfinite(rows.boxes).all(axis=1) & np.isfinite(rows.scores)
         if not finite.all():
@@ -39,14 +40,8 @@ class DetectionFile:
         self.step = _key_frame_step(self._frames)  # the detector ran on every so many frames
         if self.step > 1:
             logger.info("%s has boxes on one frame in %d; the tracks are carried through the rest", path, self.step)
-        if classes:
-            if rows.classes is None and len(rows):
-                raise InputError(f"{path}: --classes needs a class column, named in a header")
-            if not rows.class_names and not all(name.isdecimal() for name in classes):
-                raise InputError(f"{path} numbers its classes, so give --classes as numbers")
-            if absent := [name for name in classes if not rows.of_class(name).any()]:
-                logger.warning("%s has no box of class %s", path, ", ".join(absent))
-            rows = rows[rows.of_class(*classes)]
+        if (groups := ClassGroups(classes)).labels:
+            rows = _selected(rows, groups)
         # Category 1 is a person in COCO but may be anything in a user's own data. Alone, it is tracked as no class.
         self.sole_class = None
         if path.suffix.lower() == ".json" and not rows.class_names and len(rows) and rows.of_class("1").all():
@@ -107,6 +102,23 @@ class DetectionFile:
             (self.rows.frames == last) & (last > length),
             f"frame {last} is past the end of the source, which has {length} frames; made for another video?",
         )
+
+
+def _selected(rows: BoxRows, groups: ClassGroups) -> BoxRows:
+    if rows.classes is None and len(rows):
+        raise InputError(f"{rows.path}: --classes needs a class column, named in a header")
+    if not rows.class_names and not all(label.isdecimal() for label in groups.labels):
+        raise InputError(f"{rows.path} numbers its classes, so give --classes as numbers")
+    if absent := [label for label in groups.labels if not rows.of_class(label).any()]:
+        logger.warning("%s has no box of class %s", rows.path, ", ".join(absent))
+    if rows.classes is None:
+        return rows
+    numbers, names = groups.resolve(rows.class_names)
+    classes, is_kept = rows.classes.copy(), np.zeros(len(rows), bool)
+    for index in group_rows(rows.frames).values():
+        kept, regrouped = regroup(rows.boxes[index], rows.scores[index], rows.classes[index], numbers)
+        is_kept[index[kept]], classes[index[kept]] = True, regrouped
+    return replace(rows, classes=classes, class_names={**rows.class_names, **names})[is_kept]
 
 
 def _key_frame_step(frames: np.ndarray) -> int:

@@ -1,38 +1,22 @@
 """Any object detector that Hugging Face's transformers loads, by its name on the hub or from a folder."""
 
-from collections.abc import Mapping, Sequence
-
 import numpy as np
 
-from ..errors import InputError, needs
-from ..structures import Detections
+from ...errors import InputError, needs
+from ...structures import Detections
 
 MIN_SCORE = 0.3  # the default floor: low enough to leave the tracker weak detections to continue tracks with
-
-
-def select_classes(wanted: Sequence[str], names: Mapping[int, str], owner: str) -> list[int]:
-    """The numbers of the classes that a user gave by name or number."""
-    numbers = []
-    for each in wanted:
-        matches = [number for number, name in names.items() if each.lower() in (name.lower(), str(number))]
-        if not matches:
-            known = sorted(set(names.values()) - {"N/A"})
-            raise InputError(f"{owner} has no class {each!r}; it has {', '.join(known[:100])}")
-        numbers += matches
-    return numbers
 
 
 class HubDetector:
     """Loads only safetensors weights and runs no code from the model's repository."""
 
-    def __init__(
-        self, name: str, classes: Sequence[str] = (), device: str = "auto", threads: int = 1, floor: float | None = None
-    ) -> None:
+    def __init__(self, name: str, device: str = "auto", threads: int = 1, floor: float | None = None) -> None:
         self._floor = MIN_SCORE if floor is None else floor
         with needs(f"--detector {name}", "pip install torch torchvision timm transformers"):
             import transformers
 
-            from .torch_device import torch_device
+            from ..torch_device import torch_device
 
         device = torch_device(device, threads)
         transformers.logging.set_verbosity_error()
@@ -42,13 +26,10 @@ class HubDetector:
             if type(config) not in transformers.MODEL_FOR_OBJECT_DETECTION_MAPPING:
                 raise ValueError(f"a {config.model_type} model is not an object detector")
             self.class_names = {int(number): str(label) for number, label in config.id2label.items()}
-            self._wanted = select_classes(classes, self.class_names, name) if classes else list(self.class_names)
             self._processor = transformers.AutoImageProcessor.from_pretrained(name, trust_remote_code=False)
             model, loading = transformers.AutoModelForObjectDetection.from_pretrained(
                 name, use_safetensors=True, trust_remote_code=False, output_loading_info=True
             )
-        except InputError:
-            raise
         except Exception as error:  # the hub's client, the model's code and safetensors share no base class
             raise InputError(f"--detector {name}: cannot load it: {' '.join(str(error).split())[:300]}") from None
         if missing := sorted(loading["missing_keys"]):
@@ -67,6 +48,4 @@ class HubDetector:
             outputs = self._model(**inputs.to(self._model.device, self._model.dtype))
         found = self._processor.post_process_object_detection(outputs, self._floor, target_sizes=[image.shape[:2]])[0]
         boxes, scores = (found[key].double().cpu().numpy() for key in ("boxes", "scores"))
-        classes = found["labels"].cpu().numpy()
-        kept = np.isin(classes, self._wanted)
-        return Detections(boxes[kept], scores[kept], classes[kept], self.class_names)
+        return Detections(boxes, scores, found["labels"].cpu().numpy(), self.class_names)

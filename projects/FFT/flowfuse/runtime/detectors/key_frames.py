@@ -1,0 +1,54 @@
+"""On which frames the detector runs. The flow carries the boxes through the others."""
+
+import numpy as np
+from fvcore.common.config import CfgNode
+
+from ... import boxes as geometry
+from ...structures import Tracks
+
+SHORTEST = 0.1  # seconds between runs, however fast the scene: a third of the frames at 25 or 30 a second
+VIEW_SHARE = 0.1  # the whole picture moving by this share of itself counts as a box moving by its size
+
+
+class KeyFrames:
+    """A run is due after ``INTERVAL``, or sooner once the scene has moved by ``MAX_SHIFT`` box sizes."""
+
+    def __init__(self, settings: CfgNode) -> None:
+        self._settings = settings
+        self.time: float | None = None  # of the last run
+        self.frames, self.shift = 0, 0.0  # since then
+        self.ids, self.boxes = np.empty(0, np.int64), np.empty((0, 4))  # in the last frame
+
+    def is_due(self, time: float) -> bool:
+        settings = self._settings
+        if self.time is None:
+            return True
+        if settings.EVERY:
+            return self.frames >= settings.EVERY
+        seconds = round(time - self.time, 3)  # some containers keep only milliseconds
+        return seconds >= settings.INTERVAL or (seconds >= SHORTEST and 0 < settings.MAX_SHIFT <= self.shift)
+
+    def restart(self) -> None:
+        """Make the next run due at once, as after a cut."""
+        self.time = None
+
+    def record(self, tracks: Tracks, flow: np.ndarray | None, detector_ran: bool) -> None:
+        """Take a frame's result, and the dense flow into it if there is one."""
+        if detector_ran:
+            self.time, self.frames, self.shift = tracks.time, 0, 0.0
+        self.frames += 1
+        # A key frame's own step stands in for the step into the frame that is next asked about.
+        self.shift += max(self._box_shift(tracks), 0.0 if flow is None else _view_shift(flow))
+        self.ids, self.boxes = tracks.ids.copy(), tracks.boxes.copy()
+
+    def _box_shift(self, tracks: Tracks) -> float:
+        _, old, new = np.intersect1d(self.ids, tracks.ids, assume_unique=True, return_indices=True)
+        before, now = self.boxes[old], tracks.boxes[new]
+        shifts = (geometry.centres(now) - geometry.centres(before)) / np.maximum(geometry.sizes(now), 1)
+        return float(np.hypot(*shifts.T).mean()) if len(old) else 0.0
+
+
+def _view_shift(flow: np.ndarray) -> float:
+    """A moving camera brings in objects that no track tells of."""
+    shares = flow[::8, ::8] / flow.shape[1::-1]
+    return float(np.hypot(shares[..., 0], shares[..., 1]).mean()) / VIEW_SHARE
