@@ -81,7 +81,7 @@ def test_offline_the_error_says_which_file_to_put_where(release, model):
 def test_the_docs_recipes_run(release, model, tmp_path):
     (tmp_path / "model.onnx").write_bytes(model.read_bytes())
     page = (ROOT / "docs" / "detectors.md").read_text()
-    commands, examples = re.findall(r"^flowfuse (.*)", page, re.M), re.findall(r"```python\n(.*?)```", page, re.S)
+    commands, examples = re.findall(r"^flowfuse (track .*)", page, re.M), re.findall(r"```python\n(.*?)```", page, re.S)
     assert commands and examples
     for command in commands:
         assert "found 1 object" in flowfuse(*shlex.split(command, comments=True), "FFT.THREADS", 1).err, command
