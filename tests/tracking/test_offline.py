@@ -73,3 +73,9 @@ def test_a_box_costs_about_a_hundred_bytes_until_the_end():
     actors = [Actor(lambda t, n=n: (10 + 60 * (n % 10) + t, 10 + 75 * (n // 10)), (40, 60)) for n in range(50)]
     history = Stage(actors, 10).track(CFG)
     assert len(pickle.dumps(history)) / sum(map(len, history)) < 130
+
+
+def test_velocities_are_against_the_background_online_and_offline():
+    stage = Stage([Actor(lambda t: (100 + 4 * t, 200 - 2 * t))], 50, camera=lambda t: (3 * t, 0))
+    for history in (stage.track("flow"), offline(stage)):
+        assert history[40].velocities[0] == pytest.approx((4 * stage.fps, -2 * stage.fps), abs=8)

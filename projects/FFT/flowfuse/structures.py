@@ -63,7 +63,7 @@ class Tracks:
     scene: int = 0  # how many cuts came before this frame
     measurements: np.ndarray | None = field(default=None, repr=False)  # for ``link_offline``
     camera: np.ndarray | None = field(default=None, repr=False)  # likewise
-    velocities: np.ndarray | None = None  # (N, 2): pixels a second
+    velocities: np.ndarray | None = None  # (N, 2): of the centres against the background, in pixels a second
     class_names: Mapping[int, str] | None = field(default=None, repr=False)
     # The rows of the detections that tracks took, ascending, and their extras. These are looked up by
     # ``detection_index``, so they stay right however the tracks are filtered or reordered.

@@ -19,6 +19,11 @@ def is_recent(tracks: TrackTable) -> np.ndarray:
     return (tracks.time_since_update <= RECENT_SECONDS) | (tracks.misses == 0)
 
 
+def velocities(tracks: TrackTable) -> np.ndarray:
+    """Of the centres, by the middle filter."""
+    return tracks.velocity[:, FILTERS // 2, :2]
+
+
 def unmoved(tracks: TrackTable) -> np.ndarray:
     return np.zeros((len(tracks), 6))
 

@@ -9,12 +9,12 @@ from .. import boxes as geometry
 from ..structures import MEASUREMENT, Tracks, group_rows
 from .columns import Columns
 from .motion import RECENT_SECONDS
-from .smoothing import smooth
+from .smoothing import camera_drift, smooth
 from .table import FILLABLE
 
 LIKELY = 0.4  # the score from which a box is kept
 SURE = 0.85  # and the score that a third of a track's boxes must reach, for the track to be kept
-_REPORTED = ("ids", "boxes", "scores", "classes", "detection_index")
+_REPORTED = ("ids", "boxes", "scores", "classes", "detection_index", "velocities")
 
 
 @dataclass
@@ -28,6 +28,7 @@ class _Rows(Columns):
     scores: np.ndarray
     classes: np.ndarray
     detection_index: np.ndarray
+    velocities: np.ndarray
 
 
 def link_offline(history: list[Tracks], settings: CfgNode) -> list[Tracks]:
@@ -40,7 +41,8 @@ def link_offline(history: list[Tracks], settings: CfgNode) -> list[Tracks]:
     rows = _Rows(
         np.repeat(np.arange(len(history)), list(map(len, history))),
         np.concatenate(list(map(_measurements, history))),
-        *(np.concatenate([getattr(each, name) for each in history]) for name in _REPORTED),
+        *(np.concatenate([getattr(each, name) for each in history]) for name in _REPORTED[:-1]),
+        np.zeros((sum(map(len, history)), 2)),
     )
     tracks = (rows[group] for group in group_rows(rows.ids).values())
     finished = [
@@ -108,4 +110,7 @@ def _finish(track: _Rows, times: np.ndarray, cameras: np.ndarray, settings: CfgN
     states = smooth(times, at[seen], track.measurements[seen], filtered, cameras[frames], settings.SMOOTH_SECONDS)
     between = (times >= known[0]) & (times <= known[-1])
     filled.boxes[between], filled.scores = geometry.from_state(states[between]), hindsight
+    if len(frames) > 1:
+        centres = (states - camera_drift(states, cameras[frames]))[:, :2]
+        filled.velocities = np.gradient(centres, times, axis=0)
     return filled[kept]

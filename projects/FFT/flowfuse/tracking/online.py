@@ -98,7 +98,8 @@ class OnlineTracker:
         ).nonzero()
         tracks.ids[confirmed] = self.next_id + np.arange(len(confirmed))
         self.next_id += len(confirmed)
-        columns = tracks.boxes, tracks.scores, tracks.classes, np.append(step.found.rows, -1)[step.taken]
+        rows = np.append(step.found.rows, -1)[step.taken]
+        columns = tracks.boxes, tracks.scores, tracks.classes, rows, motion.velocities(tracks)
         if not settings.OFFLINE.ENABLED:
             return step.cues.tracks(*(each[shown & (tracks.ids > 0)] for each in (tracks.ids, *columns)))
         # For ``link_offline``: every track that may turn out to be in view, in the order of their serials.

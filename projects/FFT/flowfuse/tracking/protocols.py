@@ -52,10 +52,11 @@ class Cues:
     describe: Describer | None = None
 
     def tracks(self, ids: np.ndarray, *columns: np.ndarray) -> Tracks:
-        """This frame's result, from its ids, boxes, scores, classes and detection indices in any order of rows."""
-        order = ids.argsort()
-        boxes, scores, classes, rows = (column[order] for column in columns)
-        return Tracks(ids[order], boxes, scores, classes, rows, (self.size or (0, 0))[::-1], self.time, self.scene)
+        """This frame's result, from its ids, boxes, scores, classes, detection indices and any velocities."""
+        order, size = ids.argsort(), (self.size or (0, 0))[::-1]
+        boxes, scores, classes, rows, *more = (column[order] for column in columns)
+        velocities = more[0] if more else None
+        return Tracks(ids[order], boxes, scores, classes, rows, size, self.time, self.scene, velocities=velocities)
 
 
 class Tracker(Protocol):

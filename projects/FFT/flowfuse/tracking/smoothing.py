@@ -25,9 +25,7 @@ def smooth(
     path = _interpolate(times, times[at], filtered)
     if len(times) < 3 or len(at) < 2 or not seconds:
         return path
-    units, drift = geometry.units(path), np.zeros_like(path)
-    carried = np.einsum("nij,nj->ni", cameras[1:, :, :2], path[:-1, :2]) + cameras[1:, :, 2]
-    drift[1:, :2] = (carried - path[:-1, :2]).cumsum(axis=0)
+    units, drift = geometry.units(path), camera_drift(path, cameras)
     measured, filtered, steps = measurements["state"] - drift[at], filtered - drift[at], np.gradient(times[at])
 
     # How agile this object is, from the second differences of its filtered path.
@@ -45,6 +43,14 @@ def smooth(
     # Boxes that the online tracker passed on nearly as they came are exact, and stay so.
     states[at] = np.where(correction < NOISE_PER_CORRECTION * RESOLUTION, filtered, states[at])
     return states + drift
+
+
+def camera_drift(path: np.ndarray, cameras: np.ndarray) -> np.ndarray:
+    """How much of a path's motion so far was the camera's."""
+    drift = np.zeros_like(path)
+    carried = np.einsum("nij,nj->ni", cameras[1:, :, :2], path[:-1, :2]) + cameras[1:, :, 2]
+    drift[1:, :2] = (carried - path[:-1, :2]).cumsum(axis=0)
+    return drift
 
 
 def _interpolate(times: np.ndarray, known: np.ndarray, states: np.ndarray) -> np.ndarray:

@@ -29,8 +29,7 @@ def _records(frame: int, tracks: Tracks, labels: Sequence[str]) -> Iterator[list
 
 def _velocities(tracks: Tracks) -> list[list[float | None]]:
     """Pixels a second. None, where they are unknown, becomes an empty cell or null."""
-    velocities = getattr(tracks, "velocities", None)
-    if velocities is None:
+    if (velocities := tracks.velocities) is None:
         return [[None, None]] * len(tracks)
     return [[round(v, 2) + 0.0 if math.isfinite(v) else None for v in row] for row in velocities.tolist()]  # no -0.0
 
