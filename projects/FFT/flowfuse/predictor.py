@@ -4,7 +4,6 @@ import math
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -170,7 +169,7 @@ class FFTPredictor:
             stream.scene,
             mover=None if settings.FLOW.ESTIMATOR == "none" else self.mover,
             refiner=self._refiner if self._refines else None,
-            describe=partial(describe, frame) if settings.MATCH.APPEARANCE else None,
+            describe=(lambda boxes, _: describe(frame, boxes)) if settings.MATCH.APPEARANCE else None,
         )
 
     def _without_pixels(self, time: float, seconds: float) -> Cues:

@@ -13,7 +13,7 @@ from torch.nn import functional as F
 
 from ..tracking.table import DETECTION_FEATURES, GUESSES, TRACK_FEATURES
 
-STREAM, PAIR, MEASUREMENT = 86, 65, 138  # how many features each has
+STREAM, PAIR, MEASUREMENT = 90, 65, 138  # how many features each has
 MIN_DEVIATION = 0.008  # in box sizes
 LOGIT_LIMIT = 10.0
 STREAM_BLUR = 0.12

@@ -7,9 +7,11 @@ outwards from the middle of the frame, so a mirrored scene has the same features
 import numpy as np
 
 from .. import boxes as geometry
+from .appearance import AppearanceMetric
+from .step import Step
 from .table import LAST, TRACK_FEATURES, TRACK_MEMORY, Found, TrackTable
 
-RESOLUTION = 0.005  # errors smaller than this, in box sizes or in cosine distance, are all alike
+RESOLUTION = 0.005  # errors smaller than this, in box sizes, are all alike
 LONG_SECONDS = 6.0  # longer times are all alike, so that a stream may run for days
 DISTANCE, DISTANCE_SQUARED, RIVAL_DISTANCE = -4, -3, -1  # columns of ``errors``
 
@@ -154,7 +156,9 @@ def of_pairs(
     frame: np.ndarray,
 ) -> np.ndarray:
     """The ``appearance_distances`` are set against those of earlier matches, and those of their rivals."""
-    distance, own = distances[rows, :, columns], tracks.error_means[rows]
+    distance, own = distances.reshape(len(rows), -1), tracks.error_means[rows]
+    nearest = np.full((len(found), distance.shape[1]), np.inf, np.float32)
+    np.minimum.at(nearest, columns, distance)
     spread = np.sqrt(max(stream_errors[DISTANCE_SQUARED] * 4 - stream_errors[DISTANCE] ** 2, 0) + RESOLUTION)
     return join(
         of_boxes(tracks, rows, found.boxes[columns], found.state[columns], frame),
@@ -162,8 +166,8 @@ def of_pairs(
         (distance - stream_errors[DISTANCE]) / spread / 3,
         distance[:, 0] - stream_errors[RIVAL_DISTANCE],
         (distance[:, 0] - own[:, DISTANCE]) * (tracks.hits[rows] > 1),
-        distance - distances.min(axis=2)[rows],
-        distance - distances.min(axis=0).T[columns],
+        distance - distances.min(axis=1)[rows],
+        distance - nearest[columns],
         tracks.classes[rows] == found.classes[columns],
         found.features[columns, :2] - tracks.detection_means[rows, :2],
     )
@@ -176,23 +180,24 @@ def layout(tracks: TrackTable, found: Found, rows: np.ndarray, columns: np.ndarr
     return join(shifts / scale, np.exp(predicted[:, 2:]) / scale, tracks.deviation[rows, :2])
 
 
-def appearance_distances(tracks: TrackTable, found: Found) -> np.ndarray:
-    """(tracks, 3, detections): from each of a track's embeddings. 0 where either has none."""
-    if not (tracks.embeddings.size and found.embeddings.size):
-        return np.zeros((*tracks.embeddings.shape[:2], len(found)), np.float32)
-    similarity = tracks.embeddings.reshape(-1, found.embeddings.shape[1]) @ found.embeddings.T
-    return magnitude(1 - similarity).reshape(len(tracks), -1, len(found)) * (tracks.embedding_weights[:, :1, None] > 0)
-
-
-def errors(
-    tracks: TrackTable, rows: np.ndarray, found: Found, columns: np.ndarray, distances: np.ndarray
+def appearance_distances(
+    tracks: TrackTable, found: Found, neighbours: np.ndarray, metric: AppearanceMetric
 ) -> np.ndarray:
+    """(tracks, neighbours, 3): from each of a track's embeddings. 0 where either has none."""
+    if not (tracks.embeddings.size and found.embeddings.size):
+        return np.zeros((*neighbours.shape, tracks.embeddings.shape[1]), np.float32)
+    known = metric(tracks.embeddings.reshape(-1, found.embeddings.shape[1])).reshape(tracks.embeddings.shape)
+    similarity = metric(found.embeddings)[neighbours] @ known.transpose(0, 2, 1)
+    return 4.5 * np.sqrt(abs(1 - similarity)) * (tracks.embedding_weights[:, :1, None] > 0)
+
+
+def errors(tracks: TrackTable, rows: np.ndarray, step: Step) -> np.ndarray:
     """What a match shows of the motion, the detector's noise and the appearance."""
+    found, columns, distances = step.found, step.taken[rows], step.distances[rows]
     states, predicted = found.state[columns], tracks.state[rows]
     scale, steps = 1 / geometry.units(predicted), found.sizes[columns] - tracks.sizes[rows]
-    distance, to_all = distances[rows, 0, columns], distances[rows, 0]
-    others = np.where(np.arange(len(found)) == columns[:, None], np.inf, to_all)
-    nearest = others.min(axis=1)
+    is_own, to_all = step.neighbours[rows] == columns[:, None], distances[..., 0]
+    distance, nearest = to_all[is_own], np.where(is_own, np.inf, to_all).min(axis=1)
     return join(
         magnitude((states[:, None] - tracks.guesses[rows, :-1]) * scale[:, None]),
         magnitude((states - predicted) * scale),
@@ -208,8 +213,8 @@ def errors(
         np.where(nearest < np.inf, nearest, 0),
         distance,
         distance**2 / 4,
-        distances[rows, -1, columns],
-        (to_all.sum(axis=1) - distance) / max(len(found) - 1, 1),
+        distances[is_own, -1],
+        (to_all.sum(axis=1) - distance) / max(to_all.shape[1] - 1, 1),
     )
 
 

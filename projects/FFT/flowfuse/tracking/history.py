@@ -5,6 +5,7 @@ import numpy as np
 from .. import boxes as geometry
 from ..structures import Detections
 from . import features
+from .appearance import AppearanceMetric
 from .protocols import Cues
 from .scores import STREAM_MEMORY, ScoreScale
 from .step import Step
@@ -30,6 +31,8 @@ class Stream:
         self.score_scale, self.class_names = ScoreScale(), dict[int, str]()
         self.detections, self.errors = RunningMean(DETECTION_FEATURES), RunningMean(ERROR_FEATURES)
         self.misses = RunningMean(2)  # the share of tracks that the next run misses, and that it misses in plain view
+        self.starts = RunningMean(3)  # of new tracks: the share that is found again, their score, and the product
+        self.appearance = AppearanceMetric()
         self.perspective = RunningMean(25)  # the second moments of 1, x, y, w and h
         self.extent = np.array([np.inf, np.inf, -np.inf, -np.inf])
 
@@ -54,7 +57,8 @@ class Stream:
         present = [each is not None for each in (cues.size, cues.mover, cues.refiner, cues.describe, detections)]
         counts = np.minimum([self.detections.count, self.errors.count, len(detections or ())], STREAM_MEMORY)
         means = self.detections.mean, self.errors.mean, self.misses.mean
-        return np.concatenate([*means, np.log1p(counts), present], dtype=np.float32)[None]
+        starts = self.starts.mean, [np.log1p(min(self.starts.count, STREAM_MEMORY))]
+        return np.concatenate([*means, np.log1p(counts), present, *starts], dtype=np.float32)[None]
 
 
 def _perspective_terms(states: np.ndarray, frame: np.ndarray) -> np.ndarray:
@@ -67,7 +71,7 @@ def record_errors(tracks: TrackTable, stream: Stream, step: Step) -> None:
     (rows,) = ((step.taken >= 0) & (tracks.hits > 0)).nonzero()
     if not len(rows):
         return
-    errors = features.errors(tracks, rows, step.found, step.taken[rows], step.distances)
+    errors = features.errors(tracks, rows, step)
     tracks.error_means[rows] = _remember(tracks.error_means[rows], errors, tracks.hits[rows])
     stream.errors.add(errors[tracks.ids[rows] > 0])
 
@@ -77,6 +81,9 @@ def record_run(tracks: TrackTable, stream: Stream, step: Step) -> None:
     hit, found = step.taken >= 0, step.found
     rows, columns, is_confirmed = hit.nonzero()[0], step.taken[hit], tracks.ids > 0
     stream.misses.add(np.column_stack([~hit, ~hit * (1 - tracks.occlusion)])[is_confirmed & (tracks.misses == 0)])
+    is_new = tracks.runs == 1
+    found_again, scores = hit[is_new], tracks.detection_means[is_new, 0]
+    stream.starts.add(np.column_stack([found_again, scores, found_again * scores]))
     tracks.runs += 1
     tracks.hits += hit
     seen, sizes = found.features[columns], found.sizes[columns]
@@ -89,7 +96,7 @@ def record_run(tracks: TrackTable, stream: Stream, step: Step) -> None:
     tracks.size_steps[rows], tracks.sizes[rows] = sizes - tracks.sizes[rows], sizes
     tracks.vote(rows, found.classes[columns], seen[:, -1])
     if found.embeddings.size:
-        _record_appearance(tracks, rows, found.embeddings[columns], step.clear[rows])
+        _record_appearance(tracks, stream, rows, found.embeddings[columns], step.clear[rows])
     tracks.misses, tracks.time_since_detection[rows] = (tracks.misses + 1) * ~hit, 0
 
 
@@ -98,10 +105,14 @@ def _remember(means: np.ndarray, values: np.ndarray, counts: np.ndarray) -> np.n
     return means + (values - means) / np.minimum(counts, TRACK_MEMORY)[:, None]
 
 
-def _record_appearance(tracks: TrackTable, rows: np.ndarray, latest: np.ndarray, clear: np.ndarray) -> None:
+def _record_appearance(
+    tracks: TrackTable, stream: Stream, rows: np.ndarray, latest: np.ndarray, clear: np.ndarray
+) -> None:
     """Means weighted by how clear each view was, so that a hidden object doesn't take on the looks of what hides it."""
     if tracks.embeddings.shape[2] != latest.shape[1]:  # the stream's first frame with pixels
         tracks.embeddings = np.zeros((*tracks.embeddings.shape[:2], latest.shape[1]), np.float32)
+    is_sure = (clear > 0.5) & (tracks.embedding_weights[rows, 0] > clear)
+    stream.appearance.learn(latest, (latest - tracks.embeddings[rows, 0])[is_sure])
     # Time out of sight doesn't count, or the first view after it would wipe out the rest.
     seconds = tracks.time_since_detection[rows] / (tracks.misses[rows] + 1)
     weights = tracks.embedding_weights[rows] * np.exp(-seconds[:, None] / APPEARANCE_SECONDS) + clear[:, None]

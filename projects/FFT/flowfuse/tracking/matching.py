@@ -23,8 +23,9 @@ def match(tracks: TrackTable, stream: Stream, step: Step, min_probability: float
     )
     if not (len(tracks) and len(found)):
         return
-    rows, columns = nearest_pairs(tracks, found)
-    step.distances = features.appearance_distances(tracks, found)
+    step.neighbours = nearest_detections(tracks, found)
+    rows, columns = np.arange(len(tracks)).repeat(step.neighbours.shape[1]), step.neighbours.ravel()
+    step.distances = features.appearance_distances(tracks, found, step.neighbours, stream.appearance)
     pairs = features.of_pairs(tracks, found, rows, columns, step.distances, stream.errors.mean, step.frame)
     layout = features.layout(tracks, found, rows, columns, step.frame)
     (chances,) = step.ask("match", step.tracks, found.features, pairs, layout, rows, columns)
@@ -41,16 +42,14 @@ def match(tracks: TrackTable, stream: Stream, step: Step, min_probability: float
     step.chances[:, 1], step.chances[winners, 2] = np.bincount(rows, chances, len(tracks)), step.claims[prizes, 1]
 
 
-def nearest_pairs(tracks: TrackTable, found: Found) -> tuple[np.ndarray, np.ndarray]:
-    """The rows of tracks, and of their nearest detections by position and size."""
+def nearest_detections(tracks: TrackTable, found: Found) -> np.ndarray:
+    """For each track, the rows of its nearest detections by position and size."""
     if len(found) <= NEIGHBOURS:
-        rows, columns = np.indices((len(tracks), len(found))).reshape(2, -1)
-        return rows, columns
+        return np.indices((len(tracks), len(found)))[1]
     weights = (tracks.deviation * geometry.units(tracks.state)) ** -2.0
     states = found.state
     distances = weights @ (states**2).T - 2 * (weights * tracks.state) @ states.T  # less a constant for each track
-    columns = distances.argpartition(NEIGHBOURS, axis=1)[:, :NEIGHBOURS]
-    return np.arange(len(tracks)).repeat(NEIGHBOURS), columns.ravel()
+    return distances.argpartition(NEIGHBOURS, axis=1)[:, :NEIGHBOURS]
 
 
 def assign(rows: np.ndarray, columns: np.ndarray, gains: np.ndarray) -> np.ndarray:

@@ -33,7 +33,7 @@ def weigh_detections(detections: Detections, stream: Stream, step: Step) -> Foun
     shares, real = step.ask("weigh", features.join(inputs, inputs - stream.detections.mean[:-1]))
     state = states[:, 0] + shares * (states[:, 1] - states[:, 0])
     boxes = geometry.from_state(state)
-    embeddings = step.cues.describe(boxes) if step.cues.describe else np.empty((len(rows), 0), np.float32)
+    embeddings = step.cues.describe(boxes, rows) if step.cues.describe else np.empty((len(rows), 0), np.float32)
     return Found(boxes, state, states, rows, classes, features.join(inputs, real), embeddings)
 
 

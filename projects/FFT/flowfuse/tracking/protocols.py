@@ -8,7 +8,8 @@ import numpy as np
 
 from ..structures import Detections, Tracks
 
-Describer = Callable[[np.ndarray], np.ndarray]  # from boxes to their appearance embeddings, as unit vectors
+# From boxes, and their rows among the frame's detections, to their appearance embeddings, as unit vectors.
+Describer = Callable[[np.ndarray, np.ndarray], np.ndarray]
 
 
 class Mover(Protocol):

@@ -27,7 +27,8 @@ class Step:
     is_measured: np.ndarray = field(default_factory=lambda: np.empty(0, bool))
     clear: np.ndarray = field(init=False)  # how likely its box is to show it and nothing else
 
-    distances: np.ndarray = field(init=False)  # of appearance, from each earlier track to each detection
+    neighbours: np.ndarray = field(init=False)  # the rows of ``found`` that each earlier track considers
+    distances: np.ndarray = field(init=False)  # and their distances from it in appearance
     claims: np.ndarray = field(init=False)  # on each detection by tracks that didn't get it: any, and confirmed ones
 
     def ask(self, part: str, *inputs: np.ndarray) -> list[np.ndarray]:

@@ -127,47 +127,52 @@ def _duplicates(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Second boxes on or beside the objects, and boxes that flash up on nothing."""
     shape, fps = confidence.shape, world.fps
-    offsets = chance.spells(chance.normal(size=(*shape, 4)), fps * chance.between(0.1, 2))
+    offsets = chance.spells(chance.normal(size=(*shape, 4)), fps * chance.between(0.1, 10))
     offsets *= chance.between(0.05, 0.35) * np.array([1, 0.6, 1.2, 1.2])
     is_twin = chance.happens(0.15)  # NMS within each class leaves a car that is also a lorry
     offsets *= 0.05 if is_twin else 1
-    if not is_twin and chance.happens(0.45):  # a part, such as a person from the knees up
-        cut, side = chance.uniform(0.2, 0.5), chance.choice([1, 1, 1, 0])
-        offsets *= 0.3
-        offsets[..., [side, side + 2]] += -cut / 2, np.log1p(-cut)
+    if not is_twin and chance.happens(0.55):  # a part, such as a person from the knees up, or the back of a car
+        cuts = chance.uniform(0.15, 0.55, (shape[1], 2)) * chance.choice([(0, 1), (0, 1), (1, 0), (1, 1)])
+        offsets = 0.3 * offsets + np.hstack([chance.choice([-1, -1, 1], cuts.shape) * cuts / 2, np.log1p(-cuts)])
     echoes = jitter(boxes, offsets + chance.normal(0, 0.008 if is_twin else 0.03, (*shape, 4)))
-    echo = chance.uniform(-5, 0) + 1.3 * chance.wander(shape, fps * chance.between(0.05, 3)) + 1.5 * (1 - truth.visible)
-    echo += (3 if is_twin else chance.uniform(0, 1)) * chance.normal(size=shape[1]) + 0.5 * chance.normal(size=shape)
+    echo = chance.uniform(0.5, 1.4) * chance.wander(shape, fps * chance.between(0.05, 3)) + 1.5 * (1 - truth.visible)
+    echo += (3 if is_twin else chance.uniform(0, 1)) * chance.normal(size=shape[1]) + 0.4 * chance.normal(size=shape)
+    echo += chance.uniform(-5, -0.3)
     echo = np.where(confidence > -1, np.minimum(echo, confidence + chance.uniform(-1.5, 0.2, shape)), -np.inf)
     echo[geometry.iou(echoes, boxes) > (1 if is_twin else chance.choice([0.45, 0.6, 0.7, 0.7, 1]))] = -np.inf
     # Now and then the odd box is the only one.
     alone = (echo > 0) & (chance.wander(shape, fps * 0.15) > chance.uniform(0.8, 2.5))
     boxes[alone], confidence[alone], echo[alone] = echoes[alone], echo[alone], -np.inf
 
-    slots, lasts = (shape[0], 4), fps * chance.between(0.02, 0.5)
-    like = chance.choice(truth.boxes[truth.inside > 0], slots)
-    draws = np.dstack([jitter(like, chance.normal(size=(*slots, 4)) * (3, 0.5, 0.4, 0.4)), chance.normal(size=slots)])
-    draws = chance.spells(draws, lasts)
-    flashes = jitter(draws[..., :4], chance.normal(0, 0.05, (*slots, 4)))
-    flash = chance.uniform(-6, -1.8) + 1.3 * draws[..., 4] + chance.normal(0, 0.5, slots)
+    # Those that last are faint, and some are of any size.
+    slots, seconds = (shape[0], 6), chance.between(0.02, 0.5) if chance.happens(0.55) else chance.between(0.5, 10)
+    like, odd = chance.choice(truth.boxes[truth.inside > 0], slots), chance.uniform(0, 0.9) * chance.normal(size=slots)
+    errors = chance.normal(size=(*slots, 4)) * (3, 0.5, 0.4, 0.4) + odd[..., None] * (0, 0, 1, 1)
+    draws = chance.spells(np.dstack([jitter(like, errors), chance.normal(size=slots)]), fps * seconds)
+    flashes = jitter(draws[..., :4], chance.normal(0, chance.between(0.01, 0.06), (*slots, 4)))
+    flash = chance.uniform(-5.5, -2) + (1.3 if seconds < 0.5 else 0.6) * draws[..., 4]
+    flash += 0.4 * chance.wander(slots, fps * 0.5) + chance.normal(0, 0.3, slots)
     return np.hstack([echoes, flashes]), np.hstack([echo, flash])
 
 
 def _scores(confidence: np.ndarray, chance: Chance) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Scores on a scale of this detector's own, which boxes pass its threshold, and the log-odds that they claim."""
     is_saturated = chance.happens(0.45)  # most two-stage detectors are all but certain
-    floor = chance.uniform(-1.3, 0.2) if is_saturated else chance.uniform(-2.8, -0.3)
+    is_strict = is_saturated and chance.happens(0.4)  # and some give only what is so
+    floor = chance.uniform(*((0, 1.2) if is_strict else (-1.3, 0.2) if is_saturated else (-3, -0.5)))
     found, confidence = confidence > floor, np.maximum(confidence, floor)
     if chance.happens(0.04):
         return np.ones(found.shape), confidence > max(floor, -0.3), confidence + 2
     if chance.happens(0.14):  # a margin
         scores = (confidence - floor + chance.uniform(-0.5, 0.5)) * chance.between(0.4, 25)
         return scores, found, confidence + chance.uniform(-0.8, 0.7)
+    if is_strict:
+        return expit(chance.between(1.3, 4) * (confidence - floor) + chance.uniform(-0.3, 1)), found, 1.5 * confidence + 1
     if is_saturated:
         gain = chance.between(1.1, 4)
         log_odds = gain * confidence + chance.uniform(0, 2)
         return expit(log_odds), found, log_odds / gain**0.5 + 0.2
-    log_odds = chance.uniform(0.6, 1.2) * confidence + chance.uniform(-0.7, 0.7)
+    log_odds = chance.uniform(0.6, 1.1) * confidence + chance.uniform(-0.8, 0.5)
     return chance.uniform(0.88, 1) * expit(log_odds), found, 1.4 * log_odds - 0.9
 
 

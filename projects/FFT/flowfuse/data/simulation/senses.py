@@ -10,7 +10,8 @@ from .chance import Chance
 from .detector import Truth, jitter
 from .world import TARGET, World
 
-DIMENSIONS = 24  # of an appearance embedding
+DIMENSIONS = 64  # of an appearance embedding
+VARIATIONS = 28  # the directions in which pose and light change it
 
 
 class Senses:
@@ -104,30 +105,32 @@ class Senses:
 
     def _draw_appearance(self) -> None:
         world, chance, (length, count) = self._world, self._chance, self._world.depth.shape
-        spectrum = np.arange(1, DIMENSIONS + 1) ** -chance.uniform(0, 0.45)
+        spectrum = np.arange(1, DIMENSIONS + 1) ** -chance.uniform(0.4, 0.7)
         spectrum /= np.linalg.norm(spectrum)
 
         def directions(*shape: int) -> np.ndarray:
             return chance.normal(size=(*shape, DIMENSIONS)) * spectrum
 
         # Each part's length is relative to what all objects have in common. Rigid things in steady light change little.
-        steadiness = chance.between(0.03, 1) if chance.happens(0.35) else 1
-        level = steadiness * chance.between(0.25, 0.5)
-        variety = chance.between(0.6, 1.5) if chance.happens(0.85) else chance.between(0.3, 0.6)
+        steadiness = chance.between(0.03, 1) if chance.happens(0.25) else 1
+        level = steadiness * chance.between(0.5, 0.9)
+        variety = chance.between(0.7, 1.2) if chance.happens(0.9) else chance.between(0.35, 0.7)
         own = 1.15 * variety * directions(count)
         if world.alike:
             kits = chance.choice([1, 2, 2, 3])
-            own = own[chance.choice(kits, count) % count] + directions(count) * chance.between(0.05, 0.5) * steadiness
+            own = own[chance.choice(kits, count) % count] + directions(count) * chance.between(0.1, 0.6) * steadiness
             own = np.where(chance.happens(0.15, (count, 1)) | (world.roles != TARGET)[:, None], directions(count), own)
-        own += 0.3 * variety * directions(3)[chance.choice(3, count)]  # dark coats are alike, and so are white cars
-        pose = chance.wander((length, count, DIMENSIONS), world.fps * chance.between(0.15, 0.8))
-        light = chance.wander((length, count, DIMENSIONS), world.fps * chance.between(2, 15))
-        changeable = level * np.exp(chance.normal(0, 0.2, (count, 1))) * spectrum
-        self._looks = own + changeable * (chance.uniform(0.5, 1) * pose + chance.uniform(0.5, 1.3) * light)
+        own += 0.4 * variety * directions(3)[chance.choice(3, count)]  # dark coats are alike, and so are white cars
+        pose = chance.wander((length, count, VARIATIONS), world.fps * chance.between(0.1, 0.8))
+        light = chance.wander((length, count, VARIATIONS), world.fps * chance.between(2, 15))
+        strengths = np.arange(1, VARIATIONS + 1) ** -chance.uniform(0.1, 0.6)
+        variations = level * directions(VARIATIONS) * strengths[:, None] / np.linalg.norm(strengths)
+        changes = (chance.uniform(0.5, 1) * pose + chance.uniform(0.5, 1.3) * light) @ variations
+        self._looks = own + changes * np.exp(chance.normal(0, 0.2, (count, 1)))
         self._looks += (
             (1 - self._truth.inside[..., None]) * directions(count) * chance.uniform(0.2, 0.9) * steadiness**0.5
         )
-        self._noise = level * chance.between(0.3, 0.9) * np.exp(chance.normal(0, 0.15, count))
+        self._noise = level * chance.between(0.45, 0.9) * np.exp(chance.normal(0, 0.12, count))
         self._opacity = 1 - steadiness * chance.uniform(0.05, 0.4)  # the share of a box that is the object
         self._background = chance.between(0.4, 1.2) * directions(4)
         self._light = np.ones((length, 1, DIMENSIONS)) / DIMENSIONS**0.5
@@ -138,7 +141,7 @@ class Senses:
             if chance.happens(0.5):  # as from colour to infrared
                 self._looks[change:] += directions(count) * chance.between(0.2, 1)
 
-    def describe(self, boxes: np.ndarray) -> np.ndarray:
+    def describe(self, boxes: np.ndarray, rows: np.ndarray) -> np.ndarray:
         t, chance = self.frame, self._chance
         middles = geometry.from_centres(geometry.centres(boxes), 0.75 * geometry.sizes(boxes))
         shares = geometry.intersection(middles[:, None], self._world.boxes[t]) / geometry.areas(middles)[:, None]
@@ -150,6 +153,6 @@ class Senses:
         looks = shown @ self._looks[t, order] + behind[:, -1:] * (
             np.sin(np.hstack([place, place + 2])) @ self._background
         )
-        noise = self._noise[order][shown.argmax(axis=1), None] * np.exp(chance.normal(0, 0.2, (len(boxes), 1)))
+        noise = self._noise[order][shown.argmax(axis=1), None] * np.exp(chance.normal(0, 0.12, (len(boxes), 1)))
         looks += self._light[t] + noise * chance.normal(0, DIMENSIONS**-0.5, looks.shape)
         return (looks / np.linalg.norm(looks, axis=1, keepdims=True)).astype(np.float32)
