@@ -8,6 +8,7 @@ import numpy as np
 
 from .. import boxes as geometry
 from .appearance import AppearanceMetric
+from .overlaps import Overlaps
 from .step import Step
 from .table import LAST, TRACK_FEATURES, TRACK_MEMORY, Found, TrackTable
 
@@ -64,22 +65,23 @@ def of_detections(
 ) -> np.ndarray:
     """``scores`` are ``ScoreScale``'s. ``opinions`` are the refiner's scores, and -1 where it wasn't asked."""
     states, areas, values = sources[:, 0], geometry.areas(boxes), scores[:, 0]
-    shared = geometry.intersection(boxes[:, None], boxes)
-    np.fill_diagonal(shared, 0)
-    overlaps, is_better = shared / (areas[:, None] + areas - shared), values > values[:, None]
-    under = shared * is_better
-    rival = overlaps.argmax(axis=1)
+    pairs = Overlaps.of(boxes)
+    rows, others = pairs.rows, pairs.others
+    shared, leads = geometry.intersection(boxes[rows], boxes[others]), values[others] - values[rows]
+    overlaps, under = shared / (areas[rows] + areas[others] - shared), shared * (leads > 0)
+    is_unlike = classes[rows] != classes[others]
+    kinds = overlaps * (leads > 0), under / areas[rows], under / areas[others], overlaps, overlaps * is_unlike
+    largest = pairs.largest(np.stack(kinds, axis=1))
+    is_rival = (overlaps == largest[rows, 3]) & (overlaps > 0)
+    rivals_lead = np.bincount(rows, leads * is_rival) / np.maximum(np.bincount(rows, is_rival), 1)
     moved = (sources[:, 1] - states) / geometry.units(states)
     return join(
         scores,
         log_odds(values),
         placement(states, frame),
-        (overlaps * is_better).max(axis=1),
-        under.max(axis=1) / areas,
-        (under / areas).max(axis=1),
-        overlaps.max(axis=1),
-        (values[rival] - values) * (overlaps.max(axis=1) > 0),
-        (overlaps * (classes[:, None] != classes)).max(axis=1),
+        largest[:, :4],
+        rivals_lead,
+        largest[:, 4],
         opinions >= 0,
         log_odds(opinions) * (opinions >= 0),
         magnitude(moved),
@@ -218,14 +220,12 @@ def errors(tracks: TrackTable, rows: np.ndarray, step: Step) -> np.ndarray:
     )
 
 
-def overlaps(boxes: np.ndarray, others: np.ndarray, weightings: list[np.ndarray]) -> list[np.ndarray]:
-    """Under each weighting of the ``others``: a box's largest IoU with one, and the most of it that one covers, and
-    that one lower in the frame covers. Row n of ``others`` is the same track as row n of ``boxes``, and is left out.
+def cover(pairs: Overlaps, boxes: np.ndarray, others: np.ndarray, weightings: np.ndarray) -> np.ndarray:
+    """Under each column of ``weightings`` of the ``others``: a box's largest IoU with one, and the most of it that one
+    covers, and that one lower in the frame covers. Row n of ``others`` is the same track as row n of ``boxes``.
     """
-    shared, areas = geometry.intersection(boxes[:, None], others), geometry.areas(boxes)[:, None]
-    np.fill_diagonal(shared, 0)
+    boxes, others = boxes[pairs.rows], others[pairs.others]
+    shared, areas = geometry.intersection(boxes, others), geometry.areas(boxes)
     covered = shared / areas
-    kinds = np.stack(
-        [shared / (areas + geometry.areas(others) - shared), covered, covered * (others[:, 3] > boxes[:, 3:])]
-    )
-    return [(kinds * weights).max(axis=2).T for weights in weightings]
+    kinds = join(shared / (areas + geometry.areas(others) - shared), covered, covered * (others[:, 3] > boxes[:, 3]))
+    return pairs.largest(join(weightings[pairs.others, :, None] * kinds[:, None]))

@@ -2,6 +2,7 @@
 
 import numpy as np
 from scipy.optimize import linear_sum_assignment
+from scipy.spatial import KDTree
 
 from .. import boxes as geometry
 from . import features
@@ -11,6 +12,7 @@ from .step import Step
 from .table import Found, TrackTable
 
 NEIGHBOURS = 6  # detections that each track considers; the right one is nearly always among them
+SHORTLIST = 3 * NEIGHBOURS  # in a crowd they are chosen from so many, which a spatial index finds
 
 
 def match(tracks: TrackTable, stream: Stream, step: Step, min_probability: float) -> None:
@@ -47,19 +49,27 @@ def nearest_detections(tracks: TrackTable, found: Found) -> np.ndarray:
     if len(found) <= NEIGHBOURS:
         return np.indices((len(tracks), len(found)))[1]
     weights = (tracks.deviation * geometry.units(tracks.state)) ** -2.0
-    states = found.state
-    distances = weights @ (states**2).T - 2 * (weights * tracks.state) @ states.T  # less a constant for each track
-    return distances.argpartition(NEIGHBOURS, axis=1)[:, :NEIGHBOURS]
+    if len(found) <= SHORTLIST**2 // 3:  # until then, comparing them all is faster
+        states = found.state
+        distances = weights @ (states**2).T - 2 * (weights * tracks.state) @ states.T  # less a constant for each track
+        return distances.argpartition(NEIGHBOURS, axis=1)[:, :NEIGHBOURS]
+    _, shortlist = KDTree(found.state[:, :2]).query(tracks.state[:, :2], SHORTLIST)
+    distances = ((found.state[shortlist] - tracks.state[:, None]) ** 2 @ weights[..., None])[..., 0]
+    return np.take_along_axis(shortlist, distances.argpartition(NEIGHBOURS, axis=1)[:, :NEIGHBOURS], axis=1)
 
 
 def assign(rows: np.ndarray, columns: np.ndarray, gains: np.ndarray) -> np.ndarray:
     """The indices of those pairs that make the one-to-one choice with the largest total gain."""
     (worthwhile,) = (gains > 0).nonzero()
-    row_of, column_of = _renumber(rows[worthwhile]), _renumber(columns[worthwhile])
-    pairs = np.full((row_of.max(initial=-1) + 1, column_of.max(initial=-1) + 1), -1)
-    pairs[row_of, column_of] = worthwhile
+    rows, columns = rows[worthwhile], columns[worthwhile]
+    is_contested = np.bincount(rows)[rows] + np.bincount(columns)[columns] > 2
+    if not is_contested.any():
+        return worthwhile
+    row_of, column_of = _renumber(rows[is_contested]), _renumber(columns[is_contested])
+    pairs = np.full((row_of.max() + 1, column_of.max() + 1), -1)
+    pairs[row_of, column_of] = worthwhile[is_contested]
     chosen = pairs[linear_sum_assignment(np.append(gains, 0)[pairs], maximize=True)]
-    return chosen[chosen >= 0]
+    return np.concatenate([worthwhile[~is_contested], chosen[chosen >= 0]])
 
 
 def _renumber(indices: np.ndarray) -> np.ndarray:

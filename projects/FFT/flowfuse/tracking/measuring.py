@@ -8,6 +8,7 @@ from . import features
 from .classes import is_among, is_person
 from .history import Stream
 from .motion import is_recent
+from .overlaps import Overlaps
 from .protocols import Cues
 from .step import Step
 from .table import DETECTION_FEATURES, Found, TrackTable
@@ -38,8 +39,11 @@ def weigh_detections(detections: Detections, stream: Stream, step: Step) -> Foun
 
 
 def _without_twins(boxes: np.ndarray, scores: np.ndarray, people: np.ndarray) -> np.ndarray:
-    """NMS. A rider and a bicycle may share a box, and so may two of an exact detector's, whose scores are equal."""
-    return geometry.nms(boxes, scores, np.where((people[:, None] == people) & (scores[:, None] != scores), TWIN_IOU, 1))
+    """Those that no better box repeats. A rider and a bicycle may share one, and so may two equal scores."""
+    pairs = Overlaps.of(boxes)
+    rows, others = pairs.rows, pairs.others
+    is_twin = (geometry.iou(boxes[rows], boxes[others]) > TWIN_IOU) & (people[rows] == people[others])
+    return ~pairs.largest(is_twin & (scores[others] > scores[rows]))
 
 
 def measure_tracks(tracks: TrackTable, stream: Stream, step: Step) -> np.ndarray:
@@ -53,8 +57,10 @@ def measure_tracks(tracks: TrackTable, stream: Stream, step: Step) -> np.ndarray
     boxes[hit], detection[hit] = step.found.boxes[columns], step.found.features[columns]
     step.measured, step.is_measured = geometry.to_state(boxes), hit | recognised
 
-    (covered,) = features.overlaps(boxes, boxes, [detection[:, -1] if step.detector_ran else tracks.scores])
-    contested = features.overlaps(boxes, predicted, [tracks.scores * is_confirmed, tracks.scores * is_confirmed * ~hit])
+    pairs = Overlaps.of(np.hstack([np.minimum(boxes, predicted)[:, :2], np.maximum(boxes, predicted)[:, 2:]]))
+    covered = features.cover(pairs, boxes, boxes, (detection[:, -1] if step.detector_ran else tracks.scores)[:, None])
+    claims = tracks.scores * is_confirmed
+    contested = features.cover(pairs, boxes, predicted, features.join(claims, claims * ~hit))
     tracks.occlusion = covered[:, 1]
     return features.join(
         features.of_boxes(tracks, slice(None), boxes, step.measured, step.frame),
@@ -66,7 +72,7 @@ def measure_tracks(tracks: TrackTable, stream: Stream, step: Step) -> np.ndarray
         recognised,
         features.log_odds(opinions) * (opinions >= 0),
         covered,
-        *contested,
+        contested,
         features.placement(step.measured, step.frame),
     )
 

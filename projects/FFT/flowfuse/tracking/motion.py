@@ -2,6 +2,7 @@
 detection. The camera's motion carries them all, and the Associator mixes them."""
 
 import numpy as np
+from scipy.spatial import KDTree
 
 from .. import boxes as geometry
 from .protocols import Mover
@@ -74,7 +75,7 @@ def start(tracks: TrackTable, states: np.ndarray, others: TrackTable) -> None:
     tracks.covariance[:, 2] = ACCELERATION**2 * START_SECONDS
     (known,) = ((others.ids > 0) & (others.misses == 0) & (others.hits > 1)).nonzero()
     if len(known):
-        nearest = known[((states[:, None, :2] - others.state[known, :2]) ** 2).sum(axis=2).argmin(axis=1)]
+        nearest = known[KDTree(others.state[known, :2]).query(states[:, :2])[1]]
         tracks.velocity[:, :-1, :2] = others.velocity[nearest, 1:-1, :2]
 
 

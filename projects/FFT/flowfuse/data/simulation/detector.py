@@ -167,7 +167,11 @@ def _scores(confidence: np.ndarray, chance: Chance) -> tuple[np.ndarray, np.ndar
         scores = (confidence - floor + chance.uniform(-0.5, 0.5)) * chance.between(0.4, 25)
         return scores, found, confidence + chance.uniform(-0.8, 0.7)
     if is_strict:
-        return expit(chance.between(1.3, 4) * (confidence - floor) + chance.uniform(-0.3, 1)), found, 1.5 * confidence + 1
+        return (
+            expit(chance.between(1.3, 4) * (confidence - floor) + chance.uniform(-0.3, 1)),
+            found,
+            1.5 * confidence + 1,
+        )
     if is_saturated:
         gain = chance.between(1.1, 4)
         log_odds = gain * confidence + chance.uniform(0, 2)
