@@ -20,7 +20,7 @@ Sample = tuple[tuple[np.ndarray, ...], tuple[np.ndarray, ...]]  # a part's input
 SAMPLES_PER_SCENE = 60
 IDENTITY_SECONDS = 1.5  # a track that strays is taught to go back to its object, until it has been away about so long
 TENTATIVE_WEIGHT = 0.3  # of a match of a track that was never reported, where a mistake costs little
-USURPER_WEIGHT = 2.5  # and of giving a long-lost id to another object, which spoils two identities
+USURPER_WEIGHT = 3.5  # and of giving a long-lost id to another object, which spoils two identities
 STRAYED_WEIGHT = 0.5  # and of a track that has strayed: going back is a second switch, so it should be sure first
 RIGHT_IOU = (0.3, 0.6)  # a reported box is wrong under the first, and wholly right from the second on
 

@@ -71,8 +71,8 @@ class Senses:
     def _draw_refiner(self) -> None:
         world, truth, chance = self._world, self._truth, self._chance
         shape, knows = truth.visible.shape, chance.happens(0.72)
-        side = np.log(geometry.areas(truth.boxes)) / 2
-        tiny = expit(4 * (np.median(side[truth.inside > 0]) - side + chance.uniform(-2, 0.2)))
+        sizes = geometry.sizes(truth.boxes) * chance.between(330, 520) / min(world.size)  # in the backbone's pixels
+        tiny = expit(4 * np.log(chance.between(10, 24) / np.sqrt(sizes.prod(axis=-1))))
         usual = chance.uniform(0.5, 6.5) if knows else chance.uniform(-4, 0.5)
         doubt = chance.choice([chance.uniform(0, 1.5), chance.uniform(1.5, 7)]) * knows  # clutter may fool it too
         opinion = usual - doubt * (world.roles != TARGET)
@@ -87,8 +87,10 @@ class Senses:
             * np.array([1, 1, 2, 2])
             * np.exp(0.4 * tall * np.array([1, -1, 1, -1]))
         )
-        trouble = 0.8 + 1.5 * tiny + 2 * (1 - truth.visible)
-        self._refined = jitter(truth.boxes, (errors + chance.normal(0, 0.4, 4)) * noise * trouble[..., None])
+        noise = np.hypot(noise, chance.between(0.4, 1.2) * np.tile(1 / sizes, 2) * (1, 1, 2, 2)).clip(0, 0.25)
+        trouble = 0.8 + 0.7 * tiny + 2 * (1 - truth.visible)
+        self._refined = jitter(truth.boxes, (errors + chance.normal(0, 0.5, 4)) * noise * trouble[..., None])
+        self._gullibility, self._ripples = chance.uniform(-7, -2), chance.normal(size=(4, 3)) / [[40], [40], [1], [1]]
         self._pull, self._content = chance.uniform(0.7, 1), chance.uniform(0.75, 1)
 
     def refine(self, boxes: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -96,11 +98,13 @@ class Senses:
         overlaps = geometry.pairwise_iou(boxes, self._truth.boxes[t]) * (self._truth.inside[t] > 0)
         owner = (overlaps * (0.4 + self._solid[t])).argmax(axis=1)  # it slides onto whoever is in front
         overlap = overlaps[np.arange(len(boxes)), owner]
-        opinion = np.maximum(self._opinions[t, owner] - 12 * np.maximum(0.72 - overlap, 0), -4)
+        opinion = self._opinions[t, owner] - 12 * np.maximum(0.72 - overlap, 0)
         # It can't reach an object that is far off, and it leaves alone a box that it is content with.
         reach, target = (expit(12 * (overlap - 0.3)) * expit(opinion + 2))[:, None], self._refined[t, owner]
         pull = self._pull * reach * expit(25 * (self._content - geometry.iou(boxes, target)))[:, None]
         refined = jitter(boxes + pull * (target - boxes), chance.normal(0, 0.07, boxes.shape) * (1 - reach))
+        # Some patches of the background fool it, for as long as a box stays on them.
+        opinion = np.maximum(opinion, self._gullibility + 1.5 * np.sin(to_state(boxes) @ self._ripples).sum(axis=1))
         return refined, expit(opinion + 0.7 * chance.normal(size=len(boxes))), np.zeros(len(boxes), np.int64)
 
     def _draw_appearance(self) -> None:
@@ -116,6 +120,9 @@ class Senses:
         level = steadiness * chance.between(0.5, 0.9)
         variety = chance.between(0.7, 1.2) if chance.happens(0.9) else chance.between(0.35, 0.7)
         own = 1.15 * variety * directions(count)
+        # Next in the cast is often a companion, or one who comes in where this one left. Some look much the same.
+        likeness = chance.uniform(0, 0.85, (count, 1)) * chance.happens(0.6, (count, 1))
+        own = np.sqrt(1 - likeness**2) * own + likeness * np.roll(own, 1, axis=0)
         if world.alike:
             kits = chance.choice([1, 2, 2, 3])
             own = own[chance.choice(kits, count) % count] + directions(count) * chance.between(0.1, 0.6) * steadiness
