@@ -150,11 +150,12 @@ class Rollout(OnlineTracker):
         overlaps = geometry.pairwise_iou(geometry.from_state(predicted + offset * units), truth.boxes[t])
         overlap = overlaps[np.arange(len(objects)), objects] * there
         right = np.interp(overlap, RIGHT_IOU, (0, 1)) * truth.labelled[t, objects]
-        # A track on an object that is not its own still marks that object, which is worth something.
+        # A track on an object that is not its own still marks that object, which is worth something unless its own does.
         taken, _, is_object = self._look_up(np.append(self._found_identities(), -1)[step.taken])
         marks = (
             np.interp(overlaps[np.arange(len(taken)), taken], RIGHT_IOU, (0, 1)) * is_object * truth.labelled[t, taken]
         )
+        marks *= 1 - np.bincount(objects, right, len(truth.is_target))[taken]
         right = np.maximum(right, marks * np.where(self.tracks.ids > 0, 0.8, 0.45))
         clear = (truth.visible[t, objects] * np.minimum(overlap / 0.7, 1)) ** 2
         self._keep("correct", (true - predicted) / units, overlap > 0.15, step.is_measured, right, clear)
