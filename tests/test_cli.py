@@ -116,7 +116,7 @@ def street(tmp_path, monkeypatch):
 )
 def test_options_may_come_before_the_source(tmp_path, street, line):
     assert "found 1 object (person: 1)" in street(line).err
-    assert [row.split(",")[-1] for row in (tmp_path / "output/clip.csv").read_text().split()[1:]] == ["person"] * 4
+    assert [row.split(",")[9] for row in (tmp_path / "output/clip.csv").read_text().split()[1:]] == ["person"] * 4
 
 
 def test_the_summary_counts_objects_by_class(street):

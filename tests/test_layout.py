@@ -15,7 +15,7 @@ ALLOWED = {
     "analytics": set(),
     "interop": set(),
     "runtime": {"modeling"},
-    "io": {"tracking"},
+    "io": {"tracking", "analytics"},
     "evaluation": {"io", "runtime", "tracking"},
     "commands": {"io", "runtime", "tracking", "evaluation", "analytics"},
 }

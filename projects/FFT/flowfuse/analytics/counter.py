@@ -65,9 +65,9 @@ class TrackCounter:
         self._roll: object = None  # who was in view when the zones' occupants were last counted
 
     def update(self, tracks: Tracks, labels: Sequence[str] | None = None) -> list[Record]:
-        """Take the next frame, with its classes' names if there are any, and give what has become certain."""
+        """Take the next frame, and give what has become certain. ``labels`` replace the tracks' own."""
         time, ids = float(tracks.time), tracks.ids.tolist()
-        labels = list(map(str, tracks.classes.tolist()) if labels is None else labels)
+        labels = list(tracks.labels if labels is None else labels)
         if not (self._time <= time and math.isfinite(time)):
             raise InputError(f"a frame at {time:g} s follows one at {self._time:g} s; each video needs its own counter")
         if len(labels) != len(ids):

@@ -101,7 +101,6 @@ class Zone(Shape):
         if not self.geometry.is_valid:
             raise InputError(f"{self}: its edges cross or enclose nothing; give the corners in order round it")
         self._edge = self.geometry.exterior
-        shapely.prepare(self.geometry)
         self.depth: float = self.geometry.area / self.geometry.length / 2  # of a point well inside, however narrow
 
     def locate(self, point: Point) -> tuple[bool, float]:

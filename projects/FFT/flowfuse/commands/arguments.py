@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -34,6 +35,27 @@ def split_settings(argv: Sequence[str]) -> tuple[list[str], list[str]]:
         is_key = re.fullmatch(r"FFT(\.[A-Z][A-Z_0-9]*)+", word) and not Path(word).exists()
         (settings if is_key or len(settings) % 2 else words).append(word)
     return words, settings
+
+
+def add_config_options(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "KEY VALUE pairs at the end change single settings, as in: FFT.THREADS 2"
+    parser.add_argument("--preset", default="fast", metavar="NAME", help="fast (default), flow or paper")
+    parser.add_argument("--config-file", type=path, metavar="FILE", help="YAML settings, applied over the preset")
+
+
+def read_config(args: argparse.Namespace) -> Any:
+    from ..config import load_config
+
+    return load_config(args.preset, args.config_file, args.settings)
+
+
+def from_environment(text: str) -> str:
+    """The source that ``env:NAME`` stands for; any other stays as it is."""
+    if not text.startswith("env:"):
+        return text
+    if not (value := os.environ.get(text[4:])):
+        raise InputError(f"{text}: that environment variable is not set")
+    return value
 
 
 def names(words: Sequence[str]) -> tuple[str, ...]:

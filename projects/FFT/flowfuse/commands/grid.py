@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import InputError
-from .arguments import path
+from .arguments import from_environment, path
 from .count_options import add_shape_options, number, read_shapes
 
 if TYPE_CHECKING:
@@ -61,7 +61,7 @@ def read_frame(text: str, seconds: float, or_last: bool = False, insecure: bool 
     from ..io.media.urls import UnverifiedUrl
     from ..io.sources import Footage, find_sources
 
-    source = replace(find_sources(text)[0], detections=None)
+    source = replace(find_sources(from_environment(text))[0], detections=None)
     source.require_frames("a picture")
     if isinstance(source.location, Path) and source.location.suffix.lower() in IMAGE_SUFFIXES:
         return source, read_image(source.location)

@@ -28,6 +28,7 @@ FILE_NAMES = {
     "csv": "{}.csv",
     "jsonl": "{}.jsonl",
     "cvat": "{}.cvat.zip",
+    "cvat-video": "{}.cvat.xml",
     "kitti": "kitti/{}.txt",
     "video": "{}.mp4",
     **COUNT_FILE_NAMES,

@@ -7,11 +7,11 @@ import math
 import tempfile
 import zipfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 from ...structures import Tracks
-from ..outputs import writing
+from ..outputs import Appender, inert, writing
 from . import kitti, mot
 from .cvat_video_writer import CvatVideoWriter
 
@@ -35,9 +35,8 @@ def _velocities(tracks: Tracks) -> list[list[float | None]]:
 
 
 def _format_csv(frame: int, tracks: Tracks, labels: Sequence[str]) -> str:
-    inert = [f"'{label}" if label.startswith(("=", "+", "-", "@")) else label for label in labels]  # not formulas
     text = io.StringIO()
-    csv.writer(text, lineterminator="\n").writerows(_records(frame, tracks, inert))
+    csv.writer(text, lineterminator="\n").writerows(_records(frame, tracks, list(map(inert, labels))))
     return text.getvalue()
 
 
@@ -53,35 +52,15 @@ _FORMATTERS: dict[str, Formatter] = {
 }
 
 
-class TextWriter:
-    """Hands each frame's lines straight to the system, so that the file is whole however the run ends."""
-
+class TextWriter(Appender):
     def __init__(self, path: Path, kind: str) -> None:
-        self._path, self._format, self._size = path, _FORMATTERS[kind], 0
-        with writing(path):
-            path.parent.mkdir(exist_ok=True)
-            self._file = path.open("wb", buffering=0)
+        super().__init__(path)
+        self._format = _FORMATTERS[kind]
         if kind == "csv":
-            self._append(",".join(FIELDS) + "\n")
+            self.append(",".join(FIELDS) + "\n")
 
     def write(self, frame: int, tracks: Tracks, labels: Sequence[str]) -> None:
-        self._append(self._format(frame, tracks, labels))
-
-    def _append(self, text: str) -> None:
-        data, written = text.encode(errors="replace"), 0
-        with writing(self._path):
-            try:
-                while written < len(data):
-                    written += self._file.write(data[written:])
-            except OSError:
-                with suppress(OSError):
-                    self._file.truncate(self._size)  # leave no half line
-                raise
-        self._size += written
-
-    def close(self) -> None:
-        with writing(self._path):
-            self._file.close()
+        self.append(self._format(frame, tracks, labels))
 
 
 class CvatWriter:
