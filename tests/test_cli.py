@@ -74,7 +74,7 @@ def test_track_and_eval_load_no_torch(tmp_path):
         (["--detector", "builtin", "--classes", "car"], "it has person"),
         (["FFT.THREDS", "1"], "FFT.THREDS"),
         (["FFT.THREADS"], "pairs"),
-        (["second.mp4"], "one source"),
+        (["second.mp4"], "second.mp4: no such file"),
     ],
 )
 def test_bad_arguments(tmp_path, args, cause):

@@ -22,11 +22,11 @@ class Ground:
         # The fourth point has a weight of 1, and one of the other sign lies past the horizon.
         if (source @ matrix[2, :2] + matrix[2, 2] <= 0).any():
             raise InputError("ground: no camera could see the points so; are two of their places swapped?")
-        self._matrix: list[list[float]] = matrix.tolist()
+        self.matrix: list[list[float]] = matrix.tolist()
 
     def place(self, point: Point) -> Point | None:
         """Where a pixel is, in metres, unless it is past the horizon."""
-        x, y, weight = (a * point[0] + b * point[1] + c for a, b, c in self._matrix)
+        x, y, weight = (a * point[0] + b * point[1] + c for a, b, c in self.matrix)
         return (x / weight, y / weight) if weight > 0 else None
 
 

@@ -9,6 +9,7 @@ import shapely
 from numpy.typing import ArrayLike
 
 from ..errors import InputError
+from ..structures import Tracks
 
 MAX_SHAPES = 100
 MAX_POINTS = 1_000
@@ -111,6 +112,29 @@ class Zone(Shape):
     def meeting(self, start: Point, end: Point) -> float | None:
         met = shapely.get_coordinates(shapely.intersection(shapely.linestrings([start, end]), self._edge)).tolist()
         return min(max(math.dist(start, point) for point in met) / math.dist(start, end), 1) if met else None
+
+
+class Region(Zone):
+    """The part of the frame whose tracks are kept: a polygon, or a rectangle by two opposite corners."""
+
+    kind = "region"
+
+    def __init__(self, points: ArrayLike) -> None:
+        corners = as_points(points, str(self))
+        if len(corners) == 2:
+            (left, top), (right, bottom) = corners
+            corners = np.array([(left, top), (right, top), (right, bottom), (left, bottom)])
+        super().__init__(self.kind, corners)
+
+    def __str__(self) -> str:
+        return "the region"
+
+    def select(self, tracks: Tracks) -> Tracks:
+        """Those that stand in it. Feet past the frame's edge are taken to be on that edge."""
+        x, y = tracks.boxes[:, ::2].mean(axis=1), tracks.boxes[:, 3]
+        if all(tracks.image_size):
+            x, y = x.clip(0, tracks.image_size[1] - 1), y.clip(0, tracks.image_size[0] - 1)
+        return tracks[shapely.intersects(self.geometry, shapely.points(x, y))]
 
 
 def check_shapes(shapes: Sequence[Shape]) -> None:

@@ -69,6 +69,13 @@ def path(text: str) -> Path:
     return Path(text).expanduser()
 
 
+def seconds(text: str) -> float:
+    """Seconds, with either decimal mark, or minutes:seconds, or hours:minutes:seconds."""
+    if not re.fullmatch(r"(\d{1,9}|\d{1,6}(:[0-5]?\d){1,2})([.,]\d*)?|[.,]\d+", text.strip()):
+        raise argparse.ArgumentTypeError(f"expected a time such as 90, 1:30 or 0:01:30.5, not {text}")
+    return sum(float(part) * 60**power for power, part in enumerate(reversed(text.replace(",", ".").split(":"))))
+
+
 def frame_rate(text: str) -> float:
     """A number, with either decimal mark, or a ratio such as 30000/1001."""
     numerator, _, denominator = text.replace(",", ".").partition("/")

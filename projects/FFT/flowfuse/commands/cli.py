@@ -19,9 +19,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     try:
         words, settings = split_settings(argv)
         args, rest = _parser().parse_known_args(words)
+        if "sources" in args:  # argparse takes only the first run of them
+            args.sources, rest = args.sources + [word for word in rest if word != "--"], []
         has_settings = "preset" in args
         if rest or (settings and not has_settings):
-            hint = ": give one source, and settings as FFT.KEY VALUE" * has_settings
+            hint = ": give settings as FFT.KEY VALUE" * has_settings
             raise InputError(f"unexpected {(rest or settings)[0]}{hint}; see flowfuse {args.command} --help")
         args.settings = settings
         with logging_to_stderr():
@@ -46,7 +48,9 @@ def _parser() -> argparse.ArgumentParser:
         sub.set_defaults(run=run)
         return sub
 
-    track.add_arguments(command("track", track.run, "track the objects in footage", "SOURCE [options] [KEY VALUE ...]"))
+    track.add_arguments(
+        command("track", track.run, "track the objects in footage", "SOURCE... [options] [KEY VALUE ...]")
+    )
     count.add_arguments(command("count", count.run, "count at lines and zones, from results", "RESULTS [options]"))
     grid.add_arguments(command("grid", grid.run, "write a frame with a pixel grid", "SOURCE [options]"))
 

@@ -12,10 +12,11 @@ from ..errors import InputError
 from .arguments import path
 
 if TYPE_CHECKING:
-    from ..analytics.shapes import Shape
+    from ..analytics.shapes import Region, Shape
     from .counting import Plan
 
 _SETTINGS = ("interval", "margin", "forget")
+_FORMS = {"--ground": "x,y=X,Y", "--region": "x1,y1,x2,y2"}
 _SEPARATORS = r"[\s,;()\[\]]+"
 
 
@@ -71,6 +72,18 @@ def read_shapes(args: argparse.Namespace) -> list[Shape]:
     return shapes
 
 
+def read_region(text: str | None, plan: Plan | None) -> Region | None:
+    if text is None:
+        return None
+    from ..analytics.shapes import Region
+
+    region = Region(_numbers(text, "--region", text))
+    for shape in plan.shapes if plan else []:
+        if not shape.geometry.intersects(region.geometry):
+            raise InputError(f"{shape} lies outside the region, so it would count nothing")
+    return region
+
+
 def _ground_points(texts: Sequence[str]) -> tuple[list[list[float]], list[list[float]]]:
     """Pixels and their places, from one option for each pair or from all in one."""
     pixels, metres = [], []
@@ -90,5 +103,5 @@ def _numbers(part: str, option: str, text: str) -> list[float]:
     try:
         return [float(word) for word in re.split(_SEPARATORS, part.replace("\u2212", "-")) if word]
     except ValueError as error:
-        form, word = "x,y=X,Y" if option == "--ground" else "NAME=x1,y1,x2,y2", str(error).partition(": ")[2]
+        form, word = _FORMS.get(option, "NAME=x1,y1,x2,y2"), str(error).partition(": ")[2]
         raise InputError(f"{option} {text[:60]}: {word[:30]} is not a number; expected the form {form}") from None

@@ -4,15 +4,14 @@ from __future__ import annotations
 
 import argparse
 import logging
-import math
 from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from ..errors import InputError
-from .arguments import from_environment, path
-from .count_options import add_shape_options, number, read_shapes
+from .arguments import from_environment, path, seconds
+from .count_options import add_shape_options, read_shapes
 
 if TYPE_CHECKING:
     import numpy as np
@@ -25,7 +24,7 @@ logger = logging.getLogger(__name__)
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("source", metavar="SOURCE", help="video, image, folder of images, sequence, camera or URL")
-    add("--at", type=number, default=0, metavar="SECONDS", help="take the frame at this time (default: the first)")
+    add("--at", type=seconds, default=0, metavar="TIME", help="take the frame at this time (default: the first)")
     add("--out", type=path, default=Path("output"), metavar="DIR", help="where the picture goes (default: output)")
     add("--insecure", action="store_true", help="accept any certificate, such as a camera's self-signed one")
     add_shape_options(parser)
@@ -40,8 +39,6 @@ def run(args: argparse.Namespace) -> int:
     from ..io.outputs import writing
     from .counting import check_in_view
 
-    if not 0 <= args.at < math.inf:
-        raise InputError(f"--at must be 0 or more, not {args.at:g}")
     shapes = read_shapes(args)
     source, image = read_frame(args.source, args.at, insecure=args.insecure)
     check_in_view(shapes, image, source.name)
@@ -55,8 +52,8 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def read_frame(text: str, seconds: float, or_last: bool = False, insecure: bool = False) -> tuple[Source, np.ndarray]:
-    """The frame at so many ``seconds`` into the first source that ``text`` names."""
+def read_frame(text: str, at: float, or_last: bool = False, insecure: bool = False) -> tuple[Source, np.ndarray]:
+    """The frame ``at`` so many seconds into the first source that ``text`` names."""
     from ..io.media.images import IMAGE_SUFFIXES, read_image
     from ..io.media.urls import UnverifiedUrl
     from ..io.sources import Footage, find_sources
@@ -71,8 +68,8 @@ def read_frame(text: str, seconds: float, or_last: bool = False, insecure: bool 
     with closing(iter(Footage(source))) as frames:
         for frame in frames:
             image, time = frame.image, frame.time
-            if time >= seconds:
+            if time >= at:
                 break
-    if image is None or (time < seconds and not or_last):
-        raise InputError(f"{source.name}: no frame at {seconds:g} s; it ends at {time:.2f} s")
+    if image is None or (time < at and not or_last):
+        raise InputError(f"{source.name}: no frame at {at:g} s; it ends at {time:.2f} s")
     return source, image

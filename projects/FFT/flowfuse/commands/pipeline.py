@@ -1,17 +1,16 @@
 """One source's run: frames in, through the predictor, and results out."""
 
+import logging
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
-from typing import Protocol
 
 import numpy as np
-from fvcore.common.config import CfgNode
 
-from ..errors import InputError
-from ..io.claims import COUNT_FILE_NAMES, claim
+from ..errors import InputError, MissingPackageError
+from ..io.claims import COUNT_FILE_NAMES, claim, finished_job
 from ..io.formats.kitti import UNKNOWN_TYPE
 from ..io.formats.results import ResultFiles
 from ..io.media.background import read_ahead
@@ -21,36 +20,33 @@ from ..io.sources import Footage, Frame, Source
 from ..predictor import FFTPredictor
 from ..runtime.threads import thread_count
 from ..structures import Tracks
-from .counting import Counting, Plan
+from .counting import Counting, check_in_view
+from .job_digests import job_digest
+from .jobs import Control, Options, Outcome
+
+logger = logging.getLogger(__name__)
 
 
-class Control(Protocol):
-    """How a run is stopped, and how it tells of its progress."""
-
-    def is_set(self) -> bool: ...
-    def set(self) -> None: ...
-    def expect(self, frames: int) -> None: ...
-    def advance(self) -> None: ...
-
-
-@dataclass(frozen=True)
-class Options:
-    cfg: CfgNode
-    out: Path
-    formats: tuple[str, ...] = ()  # beside MOTChallenge text
-    video: bool = False
-    show: bool = False
-    patience: float = 0  # seconds to wait for a live source to come back
-    overlap: bool = False  # decode and encode beside the tracking
-    plan: Plan | None = None  # what to count
-
-
-class Interrupted(Exception):
+class _Interrupted(Exception):
     """The user stopped a run before its source's end."""
 
 
-def track_source(source: Source, options: Options, control: Control) -> str:
-    """Track one source into ``options.out``, and say what was written."""
+def attempt(source: Source, options: Options, control: Control) -> Outcome:
+    """The job, in any thread, process or machine: track one source into ``options.out``, unless that is done."""
+    if control.is_set():
+        return Outcome(source.name, "stopped")
+    try:
+        digest = job_digest(source, options)
+        if options.resume and digest and (summary := finished_job(options.out, source.name, digest)):
+            return Outcome(source.name, "skipped", f"{source.name} is finished: an earlier run {summary}")
+        return _track(source, options, control, digest)
+    except _Interrupted as error:
+        return Outcome(source.name, "stopped", str(error))
+    except (InputError, MissingPackageError, OSError) as error:
+        return Outcome(source.name, "failed", str(error))
+
+
+def _track(source: Source, options: Options, control: Control, digest: str | None) -> Outcome:
     _check_frames(source, options)
     is_kitti = source.sequence is not None and source.sequence.benchmark == "KITTI"
     counts = options.plan.kinds if options.plan else []
@@ -62,12 +58,14 @@ def track_source(source: Source, options: Options, control: Control) -> str:
         # Evaluation finds a sequence's results by its name, so that name can't change.
         with claim(options.out, source.name, kinds, source.location, inputs, renumber=not source.sequence) as files:
             try:
+                files.name_job(digest)
                 run.track(files.partials)
-                files.complete()
-            except (InputError, Interrupted) as error:
+                files.complete("\n".join([run.found(), *run.counts()]))
+            except (InputError, _Interrupted) as error:
                 kept = f"; the tracks of {run.frames} frames are kept in {files.partials['mot']}" if run.frames else ""
                 raise type(error)(f"{error}{kept}") from None
-    return run.summary(files.paths.values())
+    lines = [f"{run.found()}; wrote {', '.join(map(str, files.paths.values()))}", *run.counts()]
+    return Outcome(source.name, "done", "\n".join(lines), run.notes())
 
 
 def _check_frames(source: Source, options: Options) -> None:
@@ -105,42 +103,57 @@ class _Run:
     def track(self, files: dict[str, Path]) -> None:
         plan, source = self._options.plan, self._footage.source
         texts = {kind: path for kind, path in files.items() if kind not in ("video", *COUNT_FILE_NAMES)}
+        if plan and self._footage.is_live:
+            logger.info("%s: events go to %s as they happen", source.name, files["events"])
         with plan.counting(source.name, source.location, files) if plan else nullcontext() as self._counting:
             history = self._track_online(texts, files.get("video"))
             if not self.frames:
-                raise Interrupted(f"{source.name}: stopped before the first frame")
+                raise _Interrupted(f"{source.name}: stopped before the first frame")
             if history:
                 self._rewrite_linked(history, texts, files.get("video"))
 
     def _track_online(self, texts: dict[str, Path], video: Path | None) -> list[Tracks]:
         """Give every frame's tracks, if the offline mode needs them. It counts and draws only the final ones."""
         is_offline, history = self._settings.OFFLINE.ENABLED, []
-        self._control.expect((self._footage.length or 0) * (2 if is_offline and video else 1))
+        self._control.expect(self._footage.frames_to_come * (2 if is_offline and video else 1))
         with closing(ResultFiles(texts)) as results, self._rendering(None if is_offline else video) as render:
             for image, time, supplied in self._read(self._footage):
-                if self._counting:
-                    self._counting.see(image, time)
-                tracks = self._predictor(image, supplied, timestamp=time)
-                self._write(results, tracks)
+                self._see(image, time)
+                everywhere = self._predictor(image, supplied, timestamp=time)
+                self._write(results, tracks := self._in_region(everywhere))
                 self.frames += 1
                 self._draw(render, image, tracks, [] if is_offline else self._count(tracks))
                 if is_offline:
-                    history.append(tracks)
+                    history.append(everywhere)
         return history
 
-    def summary(self, paths: Iterable[Path]) -> str:
+    def found(self) -> str:
         found = f"{len(self._labels) or 'no'} object{'s' * (len(self._labels) != 1)}"
         if classes := Counter(self._labels.values()).most_common():
             found += f" ({', '.join(f'{label}: {number}' for label, number in classes)})"
-        text = f"tracked {self.frames} frames and found {found}; wrote {', '.join(map(str, paths))}"
-        if self._is_builtin and not self._settings.DETECTOR.CLASSES:
-            known = ", ".join("people" if name == "person" else name for name in self._class_names.values())
-            text += f"\nthe built-in detector knows only {known}; for other objects, give --classes or --detector"
-        return "\n".join([text, *(self._counting.summary() if self._counting else [])])
+        return f"tracked {self.frames} frames and found {found}"
+
+    def counts(self) -> list[str]:
+        return self._counting.summary() if self._counting else []
+
+    def notes(self) -> tuple[str, ...]:
+        if not self._is_builtin or self._settings.DETECTOR.CLASSES:
+            return ()
+        known = ", ".join("people" if name == "person" else name for name in self._class_names.values())
+        return (f"the built-in detector knows only {known}; for other objects, give --classes or --detector",)
+
+    def _see(self, image: np.ndarray | None, time: float) -> None:
+        if self._options.region and image is not None and not self.frames:
+            check_in_view([self._options.region], image, self._footage.source.name)
+        if self._counting:
+            self._counting.see(image, time)
+
+    def _in_region(self, tracks: Tracks) -> Tracks:
+        return self._options.region.select(tracks) if self._options.region else tracks
 
     def _write(self, results: ResultFiles, tracks: Tracks) -> None:
         tracks, labels = self._labelled(tracks)
-        results.write(tracks, labels)
+        results.write(tracks, labels, self._footage.skipped)
         self._labels.update(zip(tracks.ids.tolist(), labels, strict=True))
 
     def _count(self, tracks: Tracks) -> list[Mark]:
@@ -151,13 +164,16 @@ class _Run:
         from ..tracking.offline import link_offline  # slow to import, and online runs never need it
 
         self._labels.clear()
-        history = link_offline(history, self._settings.OFFLINE)
+        history = list(map(self._in_region, link_offline(history, self._settings.OFFLINE)))
         with closing(ResultFiles(texts)) as results:
             for tracks in history:
                 self._write(results, tracks)
         marks = list(map(self._count, history))
         if video:
-            source = replace(self._footage.source, detections=None, fps=self._footage.fps)
+            fps, first = self._footage.fps, self._footage.skipped
+            source = replace(
+                self._footage.source, detections=None, fps=fps, start=first / fps, end=(first + self.frames) / fps
+            )
             with self._rendering(video) as render:
                 frames = self._read(Footage(source, threads=self._threads))
                 for frame, tracks, counts in zip(frames, history, marks, strict=False):
@@ -166,7 +182,7 @@ class _Run:
     def _read(self, footage: Footage) -> Iterator[Frame]:
         for frame in read_ahead(footage) if self._options.overlap and not footage.is_live else footage:
             if self._control.is_set() and not footage.is_live:
-                raise Interrupted(f"{footage.source.name}: stopped")
+                raise _Interrupted(f"{footage.source.name}: stopped")
             yield frame
             self._control.advance()
 
@@ -175,6 +191,9 @@ class _Run:
 
     def _draw(self, render: Render, image: np.ndarray | None, tracks: Tracks, marks: Sequence[Mark]) -> None:
         if image is not None:
+            if region := self._options.region:
+                marks = [*marks, Mark(region.points, region.name)]
+            tracks = replace(tracks, time=tracks.time - self._footage.source.start)  # the video opens at the start
             render(image, *self._captioned(tracks), self._footage.pixel_aspect, marks)
 
     def _labelled(self, tracks: Tracks) -> tuple[Tracks, list[str]]:

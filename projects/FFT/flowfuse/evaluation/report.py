@@ -15,6 +15,8 @@ from .tallies import tally
 _LOWER_IS_BETTER = ("ML", "FP", "FN", "IDSW", "Frag")
 _LINE_NAMES = {"": RUN_LETTERS[0], AGAINST: RUN_LETTERS[1], DIFFERENCE: " &minus; ".join(RUN_LETTERS)}
 
+_HEAD = '<!doctype html><html lang="en"><meta charset="utf-8"><title>'
+_TITLE = "Tracking report: "
 _STYLE = """
 body { font: 15px/1.45 system-ui, sans-serif; color: #1c2330; max-width: 1200px; margin: 2em auto; padding: 0 1em }
 h1, h2 { overflow-wrap: anywhere } h2 { margin-top: 2em; border-bottom: 1px solid #ccd }
@@ -50,14 +52,16 @@ def write_report(
     """Write the page, and give the figures that ``evaluate`` would."""
     if page.suffix.lower() not in (".html", ".htm"):  # which also keeps it off the inputs
         raise InputError(f"--report {page}: the name must end in .html")
+    if page.is_file() and not page.read_bytes().startswith((_HEAD + _TITLE).encode()):
+        raise InputError(f"--report {page}: that file is not an earlier report; move it away, or choose another name")
     runs, tallies = [results, against] if against else [results], {}
     sections: list[str] = []
     for index, (sequence, comparisons) in enumerate(load_runs(gt, runs, class_name)):
         tallies[sequence.name] = list(map(tally, comparisons))
         sections += section(f"s{index}", sequence, comparisons)
     figures = combine_runs(tallies)
-    title = escape(f"Tracking report: {_name_runs(runs)}")
-    head = f'<!doctype html><html lang="en"><meta charset="utf-8"><title>{title}</title><style>{_STYLE}</style>'
+    title = escape(_TITLE + _name_runs(runs))
+    head = f"{_HEAD}{title}</title><style>{_STYLE}</style>"
     with outputs.writing(page):
         page.parent.mkdir(parents=True, exist_ok=True)
         text = "\n".join([head, f"<h1>{title}</h1>", *_table(figures), _GUIDE, *sections])

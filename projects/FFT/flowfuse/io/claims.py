@@ -5,9 +5,9 @@ import logging
 import os
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
-from itertools import count
+from itertools import count, takewhile
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO
 
 import portalocker
 
@@ -43,6 +43,7 @@ class Claim:
         self, record: BinaryIO, files: dict[str, Path], kinds: Collection[str], footage: str | None, inputs: list[Path]
     ) -> None:
         self._record, self._footage = record, footage
+        self._job: dict[str, Any] = {}
         self._kinds = {partial(path): kind for kind, path in files.items()}
         self.paths = {kind: files[kind] for kind in kinds}
         self.partials = {kind: partial(path) for kind, path in self.paths.items()}
@@ -68,6 +69,11 @@ class Claim:
             return f"{foreign[0]}: it was edited, or flowfuse has no record of writing it"
         return None
 
+    def name_job(self, digest: str | None) -> None:
+        """Let other runs see what this one is doing."""
+        self._job = {"job": digest}
+        self._save()
+
     def begin(self) -> None:
         self._is_of_other_footage = False
         self._unhashed.update(self.paths)
@@ -82,20 +88,24 @@ class Claim:
         with suppress(InputError):  # a full disk must not hide how the run ended
             self._save()
 
-    def complete(self) -> None:
-        """Give the finished files their real names, and remove our earlier results in other formats."""
+    def complete(self, summary: str = "") -> None:
+        """Give the finished files their real names, and remove our earlier results in other formats.
+
+        A later run of the same job finds the ``summary``.
+        """
         if obstacle := self.obstacle():  # an edit made while the run was going
             raise InputError(obstacle)
         stale = [path for path in self._others if self._is_ours(path)]
-        written = {file_digest(path) for path in self.partials.values()}
-        self._digests |= written
+        written = {kind: file_digest(path) for kind, path in self.partials.items()}
+        self._digests.update(written.values())
+        self._job |= {"files": written, "summary": summary}
         self._save()  # first, in case the process is killed between two renames
         complete(self.paths.values())
         for path in stale:
             with writing(path):
                 path.unlink()
             logger.info("removed %s, which was of an earlier run", path)
-        self._digests = written
+        self._digests = set(written.values())
 
     def _is_ours(self, path: Path) -> bool:
         return path.is_file() and (self._kinds.get(path) in self._unhashed or file_digest(path) in self._digests)
@@ -104,7 +114,7 @@ class Claim:
         record = {"footage": self._footage, "digests": sorted(self._digests), "unhashed": sorted(self._unhashed)}
         with writing(Path(self._record.name)):
             self._record.truncate(0)
-            self._record.write(json.dumps(record).encode())
+            self._record.write(json.dumps(record | self._job).encode())
 
 
 @contextmanager
@@ -125,8 +135,7 @@ def claim(
     inputs = [path for path in inputs if path.exists()]
     refuse_overwriting([folder / patterns[kind].format(name) for kind in kinds], inputs)
     footage, first_obstacle = footage_digest(location), None
-    for number in count(1):
-        stem = name if number == 1 else f"{name}-{number}"
+    for stem in _stems(name):
         files = {kind: folder / pattern.format(stem) for kind, pattern in patterns.items()}
         with ExitStack() as stack:
             with writing(folder):
@@ -146,6 +155,41 @@ def claim(
             stack.callback(held.end)
             yield held
             return
+
+
+def finished_job(folder: Path, name: str, digest: str) -> str | None:
+    """The summary of the job with this ``digest``, if its files are all there and unedited.
+
+    One that another run has in hand is refused, since its results would be written twice.
+    """
+    for stem in takewhile(lambda stem: (folder / RECORDS_FOLDER / stem).is_file(), _stems(name)):
+        if (record := _read_record(folder, stem)).get("job") != digest:
+            continue
+        files = {folder / FILE_NAMES[kind].format(stem): known for kind, known in record.get("files", {}).items()}
+        if files and all(path.is_file() and file_digest(path) == known for path, known in files.items()):
+            return record["summary"]
+        with (folder / RECORDS_FOLDER / stem).open("ab") as file:
+            if not _lock(file):
+                raise InputError(f"{name}: another run is tracking it into {folder}")
+    return None
+
+
+def is_result(path: Path) -> bool:
+    """Whether flowfuse wrote this file, as it is now."""
+    digests = _read_record(path.parent, path.stem).get("digests", [])
+    return bool(digests) and file_digest(path) in digests
+
+
+def _stems(name: str) -> Iterator[str]:
+    yield name
+    yield from (f"{name}-{number}" for number in count(2))
+
+
+def _read_record(folder: Path, stem: str) -> dict[str, Any]:
+    try:
+        return {**json.loads((folder / RECORDS_FOLDER / stem).read_bytes())}
+    except (OSError, ValueError, TypeError):
+        return {}
 
 
 def _lock(record: BinaryIO) -> bool:

@@ -19,14 +19,32 @@ def file_digest(path: Path) -> str:
     return digest.hexdigest()
 
 
+def content_digest(path: Path, pattern: str = "*") -> str:
+    """The same for a file, for those in a folder with their names, or for nothing."""
+    if path.is_file():
+        return file_digest(path)
+    files = sorted(each for each in path.rglob(pattern) if each.is_file())
+    listed = "".join(f"{each.relative_to(path).as_posix()}{file_digest(each)}" for each in files)
+    return hashlib.sha256(os.fsencode(listed)).hexdigest()
+
+
+def is_read_once(location: Path | str | int) -> bool:
+    """True of streams, cameras and pipes."""
+    return not isinstance(location, Path) or location.is_fifo() or location.is_char_device()
+
+
+def footage_files(location: Path) -> list[Path]:
+    return [location] if location.is_file() else [path for path in list_images(location) if path.is_file()]
+
+
 def footage_digest(location: Path | str | int) -> str | None:
     """A hash of a video or a folder of images, from sizes and samples so that hours of footage take no longer.
 
     Streams, cameras and pipes have none, as they can't be read twice.
     """
-    if not isinstance(location, Path) or location.is_fifo() or location.is_char_device():
+    if not isinstance(location, Path) or is_read_once(location):
         return None
-    files = [location] if location.is_file() else [path for path in list_images(location) if path.is_file()]
+    files = footage_files(location)
     if not files:  # a sequence without frames
         return hashlib.sha256(os.fsencode(location.resolve())).hexdigest()
     sizes = [path.stat().st_size for path in files]

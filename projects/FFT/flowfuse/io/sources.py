@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import glob
 import logging
+import math
 import threading
-from collections.abc import Generator
+from collections.abc import Callable, Generator
 from contextlib import closing, suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -17,6 +19,7 @@ import numpy as np
 
 from ..errors import InputError
 from ..structures import Detections
+from .fingerprints import is_read_once
 from .formats import yolo
 from .formats.detections import DetectionFile
 from .formats.numbering import Clip
@@ -25,10 +28,12 @@ from .media import urls
 from .media.images import list_images, read_image
 from .media.live import Camera, LiveFeed, Reader, Stop
 from .media.timeline import DEFAULT_FPS, Timeline
-from .media.video import VideoReader
+from .media.video import VIDEO_SUFFIXES, VideoReader
 from .sequences import Sequence, find_sequences
 
 logger = logging.getLogger(__name__)
+
+_ROUNDING = 1e-6  # seconds
 
 
 class Frame(NamedTuple):
@@ -42,10 +47,13 @@ class Source:
     """One thing to track, not yet opened."""
 
     name: str
-    location: Path | str | int  # a video, a folder of images or a file of boxes; a URL; or a camera's number
+    # A video, a folder of images or a file of boxes; a URL, which may hold a password; or a camera's number.
+    location: Path | str | int = field(repr=False)
     detections: Path | None = None
     fps: float | None = None  # overrides what the source says
     sequence: Sequence | None = None
+    start: float = 0  # seconds; only the frames from here, and before the end, are read
+    end: float = math.inf
 
     @classmethod
     def from_sequence(cls, sequence: Sequence) -> Source:
@@ -56,6 +64,10 @@ class Source:
     @property
     def has_frames(self) -> bool:
         return bool(list_images(self.sequence.image_folder)) if self.sequence else not _is_boxes(self.location)
+
+    @property
+    def is_stream(self) -> bool:
+        return is_read_once(self.location)
 
     def require_frames(self, feature: str) -> None:
         if not self.has_frames:
@@ -69,15 +81,18 @@ def _is_boxes(location: Path | str | int) -> bool:
 
 def find_sources(text: str | Path, detections: Path | None = None, fps: float | None = None) -> list[Source]:
     """The sources that SOURCE names. ``detections`` is a file, a folder of them, or a path inside each sequence."""
-    sources = [replace(source, fps=fps) for source in _locate(str(text))]
+    return with_detections([replace(source, fps=fps) for source in locate(str(text))], detections)
+
+
+def with_detections(sources: list[Source], detections: Path | None) -> list[Source]:
     if detections is None:
         return sources
-    if _is_boxes(sources[0].location):
-        raise InputError(f"{text}: it holds boxes itself; with --detections, SOURCE is the footage")
+    if boxes := [source.location for source in sources if _is_boxes(source.location)]:
+        raise InputError(f"{boxes[0]}: it holds boxes itself; with --detections, SOURCE is the footage")
     return [replace(source, detections=_find_detections(detections, source, len(sources))) for source in sources]
 
 
-def _locate(text: str) -> list[Source]:
+def locate(text: str) -> list[Source]:
     if urls.is_url(text):
         scheme, _, rest = text.partition("://")
         if scheme.lower() not in urls.SCHEMES:
@@ -92,9 +107,22 @@ def _locate(text: str) -> list[Source]:
         return [Source(path.stem, path, path if _is_boxes(path) else None)]
     if sequences := find_sequences(path):
         return [Source.from_sequence(sequence) for sequence in sequences]
-    if not list_images(path):
-        raise InputError(f"{path}: no images in it, and no sequences of MOTChallenge, KITTI or UA-DETRAC")
-    return [Source(path.resolve().name, path)]
+    return _in_folder(path)
+
+
+def _in_folder(folder: Path) -> list[Source]:
+    """Its videos or its images. A recorder may keep a thumbnail for each video, and a video may lie among frames."""
+    images = list_images(folder)
+    videos = sorted(
+        each for each in folder.glob("[!.]*") if each.suffix.lower() in VIDEO_SUFFIXES and not each.is_dir()
+    )
+    if videos and len(images) <= len(videos):
+        return [Source(video.stem, video) for video in videos]
+    if not images:
+        raise InputError(f"{folder}: no images or videos in it, and no sequences of MOTChallenge, KITTI or UA-DETRAC")
+    if videos:
+        logger.warning("%s is read as %d frames; to track its videos, name them", folder, len(images))
+    return [Source(folder.resolve().name, folder)]
 
 
 def _find_detections(given: Path, source: Source, source_count: int) -> Path:
@@ -111,7 +139,9 @@ def _find_detections(given: Path, source: Source, source_count: int) -> Path:
     if source.sequence and not given.is_absolute() and (source.sequence.folder / given).exists():
         return source.sequence.folder / given
     if given.exists():
-        raise InputError(f"{given}: one file can't serve {source_count} sequences; give a folder with one for each")
+        raise InputError(
+            f"{given}: one file can't serve {source_count} {'sequences' if source.sequence else 'sources'}; give a folder with one for each"
+        )
     raise InputError(f"{given}: no such file" + (f", here or in {source.sequence.folder}" if source.sequence else ""))
 
 
@@ -124,6 +154,8 @@ class Footage:
         """A live source is read until ``stop`` is set, or until it has been gone for ``patience`` seconds."""
         self.source, self._threads, self._patience, self._stop = source, threads, patience, stop or threading.Event()
         self._images: list[Path] = []
+        self.skipped = 0  # the frames before the source's start, which keep their numbers
+        self._is_read_through = False
         self._reader: Reader | None = None
         self.image_size: tuple[int, int] | None = None  # height and width, if stated for a source without frames
         self.has_frames = source.has_frames
@@ -155,6 +187,11 @@ class Footage:
         """A pixel's width over its height, in the frames read so far."""
         return self._reader.pixel_aspect if isinstance(self._reader, VideoReader) else Fraction(1)
 
+    @property
+    def frames_to_come(self) -> int:
+        """Roughly how many lie between the start and the end; 0 if that is unknown."""
+        return max(round(min(self.length or 0, self.source.end * self.fps) - self.source.start * self.fps), 0)
+
     def _describe_from_boxes(self) -> None:
         """Take the length and the size from the detections, where no ``seqinfo.ini`` states them."""
         source, size = self.source, self.source.sequence and self.source.sequence.size
@@ -173,13 +210,14 @@ class Footage:
     def __iter__(self) -> Generator[Frame, None, None]:
         if self.has_frames and self.detections and self.detections.possible_shift and len(self.detections.rows):
             self._align(self.detections)
-        number = 0
+        count = 0
         with closing(self._read()) as pictures:
-            for number, (image, time) in enumerate(pictures, 1):
+            for count, (image, time) in enumerate(pictures, 1):
                 size = self.image_size if image is None else image.shape[:2]
-                yield Frame(image, time, self.detections.at(number, size) if self.detections else None)
-        if self.detections:
-            self.detections.check_length(number)
+                found = self.detections.at(self.skipped + count, size, is_first=count == 1) if self.detections else None
+                yield Frame(image, time, found)
+        if self.detections and self._is_read_through:
+            self.detections.check_length(self.skipped + count)
 
     def images(self) -> Generator[np.ndarray, None, None]:
         """The frames alone."""
@@ -193,17 +231,42 @@ class Footage:
             if self._images:
                 detections.align(map(read_image, self._images[skipped:]), skipped + 1)
             elif not isinstance(self.source.location, Path) or self.source.location.is_file():
-                with closing(Footage(replace(self.source, detections=None, fps=self.fps)).images()) as preview:
+                whole = replace(self.source, detections=None, fps=self.fps, start=0, end=math.inf)
+                with closing(Footage(whole).images()) as preview:
                     detections.align(islice(preview, skipped, None), skipped + 1)
 
     def _read(self) -> Generator[tuple[np.ndarray | None, float], None, None]:
+        """The frames from the start to the end. Seeking would lose count of a video's frames, so it is decoded."""
+        source, self.skipped, count, time = self.source, 0, 0, 0.0
+        with closing(self._unloaded()) as frames:
+            for load, time in frames:
+                if time >= source.end - _ROUNDING:
+                    if isinstance(self._reader, VideoReader) and not self.is_live:
+                        self._reader.check_whole()
+                    break
+                if time >= source.start - _ROUNDING:
+                    count += 1
+                    yield load(), time
+                elif self._stop.is_set():
+                    return
+                else:
+                    self.skipped += not self.is_live
+            else:
+                self._is_read_through = True
+        if not count and not self._stop.is_set():
+            nearest = f"it ends at {time:.2f} s" if self._is_read_through else f"the next is at {time:.2f} s"
+            raise InputError(f"{source.name}: no frame at {source.start:g} s; {nearest}")
+
+    def _unloaded(self) -> Generator[tuple[Callable[[], np.ndarray | None], float], None, None]:
+        """For every frame, a function that gives its image, and its time."""
         timeline = Timeline(self.fps, use_stamps=not self.source.fps)
         if not self.has_frames:
-            yield from ((None, timeline.advance(None)) for _ in range(self.length or 0))
+            yield from ((lambda: None, timeline.advance(None)) for _ in range(self.length or 0))
         elif self._reader is None:
-            yield from ((read_image(path), timeline.advance(None)) for path in self._images)
+            yield from ((partial(read_image, path), timeline.advance(None)) for path in self._images)
         elif self.is_live:
             yield from LiveFeed(self._reader, self._connect, timeline, self._patience).frames(self._stop)
         else:
             with closing(self._reader) as reader:
-                yield from ((reader.to_image(frame), timeline.advance(stamp)) for frame, stamp in reader.frames())
+                for frame, stamp in reader.frames():
+                    yield partial(reader.to_image, frame), timeline.advance(stamp)

@@ -13,6 +13,7 @@ from ..formats.kitti import UNKNOWN_TYPE
 from ..formats.numbering import UNKNOWN_CLIP, counted_from_one
 from ..formats.reading import SUFFIXES, read_boxes
 from ..formats.table import read_lines, read_table
+from ..media.video import VIDEO_SUFFIXES
 from ..rows import BoxRows
 
 _PREFERRED = (".csv", ".jsonl")  # they hold times and classes
@@ -23,7 +24,7 @@ def find_results(path: Path) -> list[Path]:
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
     if not path.is_dir():
-        if path.suffix.lower() in (".zip", ".mp4", ".mov", ".mkv", ".avi", ".webm"):
+        if path.suffix.lower() in (".zip", *VIDEO_SUFFIXES):
             raise InputError(f"{path}: expected tracks as text; for footage, give the same options to flowfuse track")
         return [path]
     files = {each for each in path.glob("[!.]*") if each.suffix.lower() in SUFFIXES and each.is_file()}

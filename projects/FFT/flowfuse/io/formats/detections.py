@@ -73,9 +73,9 @@ class DetectionFile:
             )
         return size and (round(size[1]), round(size[0]))
 
-    def at(self, frame: int, image_size: tuple[int, int] | None) -> Detections | None:
-        """None between key frames. Frames before the first are empty, or the predictor would use its own detector."""
-        if self.step > 1 and frame > self._frames[0] and (frame - self._frames[0]) % self.step:
+    def at(self, frame: int, image_size: tuple[int, int] | None, is_first: bool = False) -> Detections | None:
+        """None between key frames. But a run starts with empty ones, or the predictor would use its own detector."""
+        if self.step > 1 and not is_first and frame > self._frames[0] and (frame - self._frames[0]) % self.step:
             return None
         rows, index = self.rows, self._by_frame.get(frame, np.empty(0, int))
         boxes = self._in_pixels(index, image_size[::-1]) if image_size else rows.boxes[index]

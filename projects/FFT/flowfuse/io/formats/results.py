@@ -103,15 +103,15 @@ class ResultFiles:
         self._paths, self._frame, self._stack = paths, 0, ExitStack()
         self._writers: list[TextWriter | CvatWriter | CvatVideoWriter] = []
 
-    def write(self, tracks: Tracks, labels: Sequence[str]) -> None:
-        """Add the next frame."""
+    def write(self, tracks: Tracks, labels: Sequence[str], skipped: int = 0) -> None:
+        """Add the next frame. The ``skipped`` ones before the first keep their numbers."""
         if not self._frame:
             for kind, path in self._paths.items():
                 self._writers.append(_CVAT_WRITERS[kind](path) if kind in _CVAT_WRITERS else TextWriter(path, kind))
                 self._stack.callback(self._writers[-1].close)
         self._frame += 1
         for writer in self._writers:
-            writer.write(self._frame, tracks, labels)
+            writer.write(skipped + self._frame, tracks, labels)
 
     def close(self) -> None:
         self._stack.close()

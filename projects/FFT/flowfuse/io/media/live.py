@@ -4,6 +4,7 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Generator, Iterator
+from functools import partial
 from typing import Any, Protocol
 
 import cv2
@@ -67,7 +68,8 @@ class LiveFeed:
         self._changed, self._closed = threading.Condition(), threading.Event()
         self._last_arrival = time.monotonic()
 
-    def frames(self, stop: Stop) -> Generator[tuple[np.ndarray, float], None, None]:
+    def frames(self, stop: Stop) -> Generator[tuple[Callable[[], np.ndarray], float], None, None]:
+        """For each frame, a function that gives its image, and its time."""
         thread = threading.Thread(target=self._run, daemon=True)
         thread.start()
         try:
@@ -77,7 +79,7 @@ class LiveFeed:
                     newest, error, self._newest = self._newest, self._error, None
                 if newest:
                     reader, frame, seconds = newest
-                    yield reader.to_image(frame), seconds
+                    yield partial(reader.to_image, frame), seconds
                 elif error:
                     raise error
         finally:

@@ -24,6 +24,10 @@ from .urls import public_form
 
 NETWORK_TIMEOUT = 10.0  # seconds of silence after which a stream counts as dropped
 
+VIDEO_SUFFIXES = {
+    *(".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".flv", ".wmv", ".asf", ".ogv", ".mxf", ".dav"),
+    *(".ts", ".mts", ".m2ts", ".mpg", ".mpeg", ".h264", ".h265", ".hevc", ".mjpg", ".mjpeg", ".y4m"),
+}
 _UNTIMED_FORMATS = ("mjpeg", "mpjpeg", "image2", "_pipe")  # FFmpeg makes up 25 frames a second for these
 _RAW_FORMATS = ("h264", "hevc", "m4v", "mpegvideo")  # these have no timestamps, only perhaps a frame rate
 
@@ -58,6 +62,7 @@ class VideoReader:
         self._reformatter = VideoReformatter()
         self._turn: tuple[bool, bool, bool] | None = None
         self._levels: Levels | None = None
+        self._count, self._lost = 0, list[int]()  # frames given so far, and the stand-ins among them
 
     def _explain(self, error: av.FFmpegError, location: Path | str) -> str:
         if isinstance(error, av.error.ExitError):
@@ -112,9 +117,10 @@ class VideoReader:
 
         A neighbour stands in for each lost frame, so that the later ones keep their numbers.
         """
-        losses = Losses(self._stream, self._path, self.fps, has_pts=self._is_stamped and self._format != "avi")
-        last, count, end, is_cut = None, 0, 0.0, False
-        lost: list[int] = []
+        self._losses = losses = Losses(
+            self._stream, self._path, self.fps, has_pts=self._is_stamped and self._format != "avi"
+        )
+        last, end, is_cut = None, 0.0, False
         try:
             for packet in self._container.demux():
                 losses.add_packet(packet)
@@ -130,13 +136,15 @@ class VideoReader:
                     continue
                 for frame in filterfalse(losses.is_late, decoded):
                     if (missing := losses.before(frame)) and not self.is_live:
-                        yield from [(last or frame, None)] * missing
-                        lost += range(count + 1, count + missing + 1)
-                        count += missing
-                    last, count = frame, count + 1
+                        for _ in range(missing):
+                            yield last or frame, None
+                            self._count += 1
+                            self._lost.append(self._count)
+                    last = frame
                     yield frame, self._timestamp(frame)
+                    self._count += 1
         except av.FFmpegError as error:
-            faults = [f"unreadable after frame {count}: {error.strerror}"]
+            faults = [f"unreadable after frame {self._count}: {error.strerror}"]
         else:
             if last is None:
                 raise InputError(
@@ -145,7 +153,12 @@ class VideoReader:
             if self._format == "mpegts" and (size := self._container.size or 0) > 0:
                 is_cut |= all(size % packet_size for packet_size in (188, 192, 204))  # it states no length
             is_cut |= losses.at_end() or last.is_corrupt or end < self._stated_end() - self._end_tolerance()
-            faults = [f"the video is cut short or damaged after frame {count}"] * is_cut
+            faults = [f"the video is cut short or damaged after frame {self._count}"] * is_cut
+        self.check_whole(*faults)
+
+    def check_whole(self, *others: str) -> None:
+        """Raise if frames were lost among those given so far, or if other faults are named."""
+        faults, losses, lost, count = list(others), self._losses, self._lost, self._count
         if lost:
             counted = ", counted by the frame rate" * losses.is_estimate
             faults.append(f"{len(lost)} of {count} frames are damaged and repeat a neighbour{counted}: {_runs(lost)}")
