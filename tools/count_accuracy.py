@@ -22,9 +22,14 @@ from flowfuse.errors import InputError
 from flowfuse.io.counts.replay import replay
 from flowfuse.io.sequences import find_sequences
 from flowfuse.io.sources import Footage, Source
+from flowfuse.tracking.offline import link_offline
 
 CLIPS = ("val/PETS09-S2L1", "video/soccer/SNMOT-060")
-LINES = {"left": [(1 / 3, 0), (1 / 3, 1)], "right": [(2 / 3, 0), (2 / 3, 1)], "across": [(0, 1 / 2), (1, 1 / 2)]}
+LINES = {
+    "left": np.array([(1 / 3, 0), (1 / 3, 1)]),
+    "right": np.array([(2 / 3, 0), (2 / 3, 1)]),
+    "across": np.array([(0, 1 / 2), (1, 1 / 2)]),
+}
 ZONE = [(1 / 4, 1 / 4), (3 / 4, 1 / 4), (3 / 4, 3 / 4), (1 / 4, 3 / 4)]
 
 Counts = tuple[list[tuple[int, int]], float | None]  # in and out at each line, and the mean dwell time
@@ -44,8 +49,9 @@ def line_zone_counts(history: Iterable[Tracks], size: Sequence[int], on_feet: bo
     """supervision's ``LineZone``, on the point that we count or on its default, the box's four corners."""
     import supervision as sv
 
-    settings = {"triggering_anchors": [sv.Position.BOTTOM_CENTER]} if on_feet else {}
-    zones = [sv.LineZone(*(sv.Point(*end) for end in np.multiply(ends, size)), **settings) for ends in LINES.values()]
+    settings: dict = {"triggering_anchors": [sv.Position.BOTTOM_CENTER]} if on_feet else {}
+    ends = (each * size for each in LINES.values())
+    zones = [sv.LineZone(sv.Point(*start), sv.Point(*end), **settings) for start, end in ends]
     for tracks in history:
         for zone in zones:
             zone.trigger(tracks.to_supervision())
@@ -60,13 +66,15 @@ def measure(folder: Path, settings: Sequence[str], with_peer: bool) -> dict[str,
     if not source.has_frames:
         source = Source(sequence.name, folder / "video.mp4", sequence.detections, sequence.fps)
     truth, footage = sequence.read_ground_truth(), Footage(source)
-    trackers: list[FFTPredictor | Peer] = [FFTPredictor(load_config(options=settings), footage.fps)]
+    configs = [load_config(options=[*settings, "FFT.OFFLINE.ENABLED", mode]) for mode in ("false", "true")]
+    trackers: list[FFTPredictor | Peer] = [FFTPredictor(cfg, footage.fps) for cfg in configs]
     if with_peer and footage.detections:
         trackers.append(Peer("trackers ByteTrack", footage.detections.rows.scores, footage.fps))
     frames = ([replace(each(image, found, time), time=time) for each in trackers] for image, time, found in footage)
-    ours, *peers = zip(*frames, strict=True)
-    true = [tracks for tracks, _ in replay(truth.rows[truth.considered], footage.fps)]
+    ours, unlinked, *peers = zip(*frames, strict=True)
+    true = [tracks for tracks, _ in replay(truth.rows[truth.considered], footage.fps, size=size[::-1])]
     counts = {"true tracks": our_counts(true, size), "flowfuse": our_counts(ours, size)}
+    counts["flowfuse `--offline`"] = our_counts(link_offline(list(unlinked), configs[1].FFT.OFFLINE), size)
     for theirs in peers:
         counts["ByteTrack, our counter"] = our_counts(theirs, size)
         counts["ByteTrack, LineZone"] = line_zone_counts(theirs, size, on_feet=False)

@@ -8,12 +8,9 @@ from html.parser import HTMLParser
 import cv2
 import numpy as np
 import pytest
-from footage import write_video
+from footage import flowfuse, write_video
 
-from flowfuse import InputError, Tracks
-from flowfuse.analytics import Line
-from flowfuse.commands import count, grid
-from flowfuse.commands.arguments import Parser
+from flowfuse import Line, Tracks
 from flowfuse.commands.counting import Plan
 from flowfuse.io.claims import claim
 from flowfuse.io.formats.results import ResultFiles
@@ -44,15 +41,15 @@ def results(tmp_path, monkeypatch):
     return folder
 
 
-def run(command, *words):
-    parser = Parser(prog="flowfuse")
-    command.add_arguments(parser)
-    assert command.run(parser.parse_args(list(map(str, words)))) == 0
+def run(*words):
+    finished = flowfuse(*words)
+    assert finished.status == 0, finished.err
 
 
-def counted(capsys, *words):
-    run(count, *words, "--json")
-    return json.loads(capsys.readouterr().out)
+def counted(*words):
+    finished = flowfuse("count", *words, "--json")
+    assert finished.status == 0, finished.err
+    return json.loads(finished.out)
 
 
 def read_csv(path):
@@ -61,30 +58,30 @@ def read_csv(path):
 
 
 @pytest.mark.parametrize("words", ["clip.txt --fps 10", "kitti/clip.txt --fps 10", "clip.csv", "clip.jsonl", "."])
-def test_every_format_gives_the_same_counts(results, capsys, words):
+def test_every_format_gives_the_same_counts(results, words):
     name, *options = words.split()
-    assert counted(capsys, results / name, DOOR, ROOM, *options) == EXPECTED
+    assert counted(results / name, DOOR, ROOM, *options) == EXPECTED
     assert [path.name for path in results.parent.iterdir()] == ["results"]
 
 
-def test_a_csv_that_a_spreadsheet_saved_keeps_its_times(results, capsys):
+def test_a_csv_that_a_spreadsheet_saved_keeps_its_times(results):
     header, *rows = (results / "clip.csv").read_text().replace(",", ";").replace(".", ",").splitlines()
     (results / "clip.csv").write_text("\r\n".join(["\ufeffMonday", "", header.upper(), *rows[::-1], ";;;"]), "utf-8")
-    assert counted(capsys, results / "clip.csv", DOOR, ROOM) == EXPECTED
+    assert counted(results / "clip.csv", DOOR, ROOM) == EXPECTED
 
 
-def test_a_folder_is_summed_and_its_own_tables_are_passed_over(results, capsys):
+def test_a_folder_is_summed_and_its_own_tables_are_passed_over(results):
     (results / "other.jsonl").write_bytes((results / "clip.jsonl").read_bytes())
     (results / "empty.txt").touch()
     for _ in range(2):
-        totals = counted(capsys, results, DOOR, "--out", results, "--by-class")
+        totals = counted(results, DOOR, "--out", results, "--by-class")
         assert list(totals["sources"]) == ["clip", "empty", "other"]
         assert (totals["lines"]["door"]["in"], totals["lines"]["door"]["classes"]["person"]) == (2, {"in": 2, "out": 0})
 
 
 @pytest.mark.parametrize("text", [" door = 0, 100, 300, 100 ", "door=0 100 300 100", "door=(0,100);(300.0,1e2)"])
-def test_ways_to_type_a_line(results, capsys, text):
-    assert counted(capsys, results, "--line", text)["lines"] == EXPECTED["lines"]
+def test_ways_to_type_a_line(results, text):
+    assert counted(results, "--line", text)["lines"] == EXPECTED["lines"]
 
 
 @pytest.mark.parametrize(
@@ -108,15 +105,13 @@ def test_ways_to_type_a_line(results, capsys, text):
     ],
 )
 def test_bad_options_are_refused_before_anything_is_written(results, words, cause):
-    with pytest.raises(InputError, match=cause):
-        run(count, results, *words.split())
+    flowfuse("count", results, *words.split()).assert_refused(cause)
     assert [path.name for path in results.parent.iterdir()] == ["results"]
 
 
 def test_too_many_intervals_are_refused(results):
     (results / "far.txt").write_text("99999999,1,10,10,20,40,1\n")
-    with pytest.raises(InputError, match="intervals"):
-        run(count, results / "far.txt", DOOR, "--fps", "1")
+    flowfuse("count", results / "far.txt", DOOR, "--fps", "1").assert_refused("intervals")
 
 
 class Page(HTMLParser):
@@ -137,7 +132,7 @@ def test_the_files_and_the_page(results, tmp_path):
     name, ground = "=<script>&amp;", "0,0=0,0; 100,0=1,0; 100,100=1,1; 0,100=0,1"
     cv2.imwrite("still.png", np.full((200, 300, 3), 90, np.uint8))
     options = "--ground", ground, "--interval", "1", "--frame", "still.png", "--report"
-    run(count, results / "clip.jsonl", f"--line={name}=0,100,300,100", ROOM, *options)
+    run("count", results / "clip.jsonl", f"--line={name}=0,100,300,100", ROOM, *options)
     events, intervals, tracks = (
         read_csv(tmp_path / f"output/clip.count.{kind}.csv") for kind in ("events", "intervals", "tracks")
     )
@@ -158,14 +153,13 @@ def test_the_files_and_the_page(results, tmp_path):
 
 def test_only_our_own_unedited_files_are_replaced(results, tmp_path):
     for _ in range(2):
-        run(count, results, DOOR, "--report", "page.html")
+        run("count", results, DOOR, "--report", "page.html")
     assert len(list(tmp_path.glob("output/*.csv"))) == 3
     edited = [tmp_path / "page.html", tmp_path / "output/clip.count.events.csv"]
     for path in edited:
         path.write_text("mine")
-    run(count, results, DOOR, "--out", "output")
-    with pytest.raises(InputError, match="another --report"):
-        run(count, results, DOOR, "--report", "page.html")
+    run("count", results, DOOR, "--out", "output")
+    flowfuse("count", results, DOOR, "--report", "page.html").assert_refused("another --report")
     assert [path.read_text() for path in edited] == ["mine", "mine"]
     assert len(read_csv(tmp_path / "output/clip.count-2.events.csv")) == 2
 
@@ -189,12 +183,10 @@ def test_events_are_on_disk_at_once_and_a_stopped_run_keeps_the_rest(tmp_path):
 def test_the_grid(tmp_path):
     video, out = tmp_path / "clip.mp4", ("--out", tmp_path)
     write_video(video, [np.full((120, 160, 3), 20 * index, np.uint8) for index in range(8)])
-    run(grid, video, "--at", "0.5", *out)
+    run("grid", video, "--at", "0.5", *out)
     picture = cv2.imread(str(tmp_path / "clip.grid.png"), cv2.IMREAD_GRAYSCALE)
     assert picture.shape == (120, 160)
     assert np.flatnonzero(picture[75] == 255).tolist() == [0, 50, 100, 150]
     assert abs(int(picture[75, 75]) - 100) < 5
-    with pytest.raises(InputError, match="no frame at 9 s"):
-        run(grid, video, "--at", "9", *out)
-    with pytest.raises(InputError, match="outside its 160x120"):
-        run(grid, video, "--line", "far=500,0,500,90", *out)
+    flowfuse("grid", video, "--at", "9", *out).assert_refused("no frame at 9 s")
+    flowfuse("grid", video, "--line", "far=500,0,500,90", *out).assert_refused("outside its 160x120")

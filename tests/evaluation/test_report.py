@@ -115,6 +115,17 @@ def test_two_runs_side_by_side(tmp_path):
     assert len(set(anchors)) == len(anchors) == 3
 
 
+def test_the_command_takes_a_second_run_and_replaces_only_a_report(tmp_path):
+    sequence, page = write_sequence(tmp_path / "seq"), tmp_path / "a.html"
+    new, old = (write_rows(tmp_path / f"{n}.txt", [(*row, 1) for row in true_rows(n)]) for n in (12, 6))
+    for options in ([], ["--report", page], ["--report", page]):
+        figures = json.loads(flowfuse("eval", sequence, new, "--against", old, "--json", *options).out)
+        assert figures["seq"]["difference"]["FN"] == -12
+    page.write_text("mine")
+    flowfuse("eval", sequence, new, "--report", page).assert_refused("not an earlier report")
+    assert page.read_text() == "mine"
+
+
 def test_the_other_run_needs_results_too(tmp_path):
     sequence, results = write_sequence(tmp_path / "seq"), write_rows(tmp_path / "new/seq.txt", RESULTS)
     with pytest.raises(InputError, match="old: no such file"):

@@ -3,11 +3,11 @@
 import pytest
 from footage import detection_rows, read_rows, track, write_rows, write_sequence
 
-from flowfuse import predictor
 from flowfuse.config import get_config
 from flowfuse.evaluation.trials import predictors, run_trials
 from flowfuse.io.formats.detections import DetectionFile
 from flowfuse.io.sources import Footage, find_sources
+from flowfuse.runtime.detectors.builtin import BuiltinDetector
 
 
 def served(tmp_path, frames, length):
@@ -36,14 +36,14 @@ def test_which_frames_had_no_detector(tmp_path, frames, expected):
 
 def test_a_class_that_is_seldom_seen_makes_no_key_frames(tmp_path):
     rows = [(t, 5, 5, 20, 30, ["cat", "dog"][t % 2]) for t in range(1, 20)]
-    file = DetectionFile(write_rows(tmp_path / "det.csv", rows, header="frame,x,y,w,h,label\n"), classes=["dog"])
+    file = DetectionFile(write_rows(tmp_path / "det.csv", rows, header="frame,x,y,w,h,label\n"), classes="dog")
     assert len(file.at(2, (120, 160))) == 0
 
 
 @pytest.fixture
 def sparse(tmp_path, monkeypatch):
     """Key frames 3, 6 and so on to 18."""
-    monkeypatch.setattr(predictor, "detect", lambda _: pytest.fail("the built-in detector ran"))
+    monkeypatch.setattr(BuiltinDetector, "__call__", lambda *_: pytest.fail("the built-in detector ran"))
     sequence = write_sequence(tmp_path / "seq", 19)
     write_rows(sequence / "det/det.txt", [row for row in detection_rows(19) if row[0] % 3 == 0])
     return sequence

@@ -4,7 +4,7 @@ import signal
 import socket
 import threading
 import time
-from contextlib import closing, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
 from functools import partial
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -68,8 +68,8 @@ class CameraHandler(BaseHTTPRequestHandler):
         pass
 
 
-@pytest.fixture
-def camera():
+@contextmanager
+def serving():
     """Set ``connections`` to how many frames each connection gets before it drops."""
     with ThreadingHTTPServer(("127.0.0.1", 0), CameraHandler) as server:
         server.connections, server.sent, server.file = [], 0, None
@@ -77,6 +77,12 @@ def camera():
         threading.Thread(target=partial(server.serve_forever, 0.01), daemon=True).start()
         yield server
         server.shutdown()
+
+
+@pytest.fixture
+def camera():
+    with serving() as server:
+        yield server
 
 
 def assert_no_password(finished, folder):
@@ -109,6 +115,56 @@ def test_reconnects_and_a_signal_is_success(camera, tmp_path, stop):
     assert sorted(path.name for path in tmp_path.glob("[!.]*")) == [f"{name}.mp4", f"{name}.txt"]
     assert len(read_video(tmp_path / f"{name}.mp4")[0]) == int(finished.err.split("tracked ")[1].split()[0])
     assert_no_password(finished, tmp_path)
+
+
+def test_streams_run_together_while_one_drops_one_stalls_and_one_is_refused(tmp_path):
+    spy = """
+import atexit, onnxruntime
+opened, Session = [], onnxruntime.InferenceSession
+onnxruntime.InferenceSession = lambda path, *rest: opened.append(str(path)) or Session(path, *rest)
+atexit.register(lambda: print(*opened, sep="\\n"))"""
+
+    def last_time(camera):
+        path = tmp_path / f"127.0.0.1-{camera.server_port}.intervals.csv.partial"
+        return (
+            float(path.read_text().splitlines()[-1].split(",")[1].replace("end", "0"))
+            if path.exists() and path.stat().st_size
+            else 0
+        )
+
+    with ExitStack() as stack:
+        *steady, dropping, refusing = cameras = [stack.enter_context(serving()) for _ in range(5)]
+        silent = stack.enter_context(socket.create_server(("127.0.0.1", 0)))
+        for each in (*steady, dropping):
+            each.connections = [100_000 if each in steady else 30]
+        urls = [f"http://127.0.0.1:{silent.getsockname()[1]}/", *(each.url for each in cameras)]
+        options = "--preset", "flow", "--fps", 5, "--line", "10,10,90,90", "--interval", 1, "--out", tmp_path
+        process = start("track", *urls, *options, "FFT.THREADS", 1, before=spy)
+        stack.callback(process.kill)
+        wait_until(lambda: dropping.sent == 30 and all(map(last_time, steady)), process)
+        before = list(map(last_time, steady))
+        wait_until(lambda: all(last_time(each) > time for each, time in zip(steady, before, strict=True)), process)
+        dropping.connections = [100_000]
+        wait_until(lambda: last_time(dropping) > 30 / 5, process)
+        silent.close()
+        process.send_signal(signal.SIGINT)
+        finished = finish(process)
+    assert finished.status == 1
+    assert f"{dropping.server_port} is back" in finished.err
+    assert "2 of 6 sources failed" in finished.err
+    assert {path.stem for path in tmp_path.glob("*.txt")} == {
+        f"127.0.0.1-{each.server_port}" for each in cameras if each is not refusing
+    }
+    opened = finished.out.splitlines()
+    assert len(opened) == len(set(opened)) > 1
+    assert_no_password(finished, tmp_path)
+
+
+def test_an_end_stops_a_stream_and_one_hosts_channels_are_numbered(camera, tmp_path):
+    camera.connections = [100_000] * 2
+    finished = track(camera.url, tmp_path, f"{camera.url}&channel=2", "--fps", 100, "--end", 0.3)
+    assert finished.status == 0, finished.err
+    assert {path.name for path in tmp_path.glob("*.txt")} == {f"127.0.0.1-{camera.server_port}_{n}.txt" for n in (1, 2)}
 
 
 def test_an_outage_passes_in_the_streams_time(camera):
@@ -156,7 +212,7 @@ def test_errors_keep_the_password_too(camera, tmp_path):
             ("refused", refused),
             ("starts with", camera.url.replace("http", "htp")),
             ("no such file", camera.url.removeprefix("http://")),
-            ("unexpected", "clip.mp4", camera.url),
+            ("no such file", "clip.mp4", camera.url),
             ("not a URL", "clip.mp4", "--detections", camera.url),
             ("unrecognised", "clip.mp4", f"--url={camera.url}"),
         ]:

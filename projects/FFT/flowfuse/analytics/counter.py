@@ -78,7 +78,7 @@ class TrackCounter:
         if tracks.scene != self._scene:
             self._scene = tracks.scene
             self._end_tracks(math.inf)
-        self._follow(time, ids, tracks.boxes.tolist(), labels)
+        self._follow(time, ids, tracks.boxes.tolist(), labels, tracks.image_size[0])
         self._time = time
         if self.zones:
             self._count_occupants(ids, labels)
@@ -103,11 +103,14 @@ class TrackCounter:
         records, self._records = self._records, []
         return records
 
-    def _follow(self, time: float, ids: list[int], boxes: list[list[float]], labels: Sequence[str]) -> None:
+    def _follow(
+        self, time: float, ids: list[int], boxes: list[list[float]], labels: Sequence[str], height: int
+    ) -> None:
         """Move the tracks, which is all that most cost. For a frame's worth, a loop is faster than NumPy's calls."""
         seconds, dist = time - self._time, math.dist
+        floor = height - 1 if height else math.inf  # or a box that the frame cuts would slip round a line's end
         for track_id, (left, top, right, bottom), label in zip(ids, boxes, labels, strict=True):
-            point, size = ((left + right) / 2, bottom), abs((right - left) * (bottom - top)) ** 0.5
+            point, size = ((left + right) / 2, min(bottom, floor)), abs((right - left) * (bottom - top)) ** 0.5
             if not size < math.inf:
                 continue
             track = self._tracks.get(track_id)

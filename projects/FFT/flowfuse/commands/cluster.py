@@ -2,13 +2,13 @@
 
 import logging
 import threading
-import time
 import uuid
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import fields, replace
 from importlib.metadata import version
 from pathlib import Path
+from time import monotonic
 from typing import Any
 
 from ..errors import InputError, needs
@@ -117,7 +117,7 @@ class _Watch:
     """A job's control. It stops once the marker is gone, or is no longer touched because the command was killed."""
 
     def __init__(self, marker: Path) -> None:
-        self._marker, self._touched, self._since = marker, 0, time.monotonic()
+        self._marker, self._touched, self._since = marker, 0, monotonic()
 
     def is_set(self) -> bool:
         try:
@@ -125,8 +125,8 @@ class _Watch:
         except OSError:
             return True
         if touched != self._touched:
-            self._touched, self._since = touched, time.monotonic()
-        return time.monotonic() - self._since > SILENCE_SECONDS
+            self._touched, self._since = touched, monotonic()
+        return monotonic() - self._since > SILENCE_SECONDS
 
     def set(self) -> None:
         self._marker.unlink(missing_ok=True)

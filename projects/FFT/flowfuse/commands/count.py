@@ -31,7 +31,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add("--json", action="store_true", help="print JSON in place of text")
     add("--by-class", action="store_true", help="give each class's figures in the JSON too")
     add("--out", type=path, metavar="DIR", help="also write the events, the intervals and a row for each track here")
-    add("--frame", metavar="SOURCE", help="footage or an image, for the report to draw on")
+    add("--frame", metavar="SOURCE", help="the footage or one frame: its size, and the report's picture")
     add_count_options(parser)
 
 
@@ -66,12 +66,13 @@ def run(args: argparse.Namespace) -> int:
 
 
 def _count(file: Path, plan: Plan, fps: float | None, out: Path | None, image: np.ndarray | None) -> Tallies:
-    from ..io.claims import COUNT_FILE_NAMES, claim
+    from ..io.claims import COUNT_FILE_NAMES, claim, record_of
     from ..io.counts.replay import read_results, replay, stated_times
     from ..io.media.timeline import DEFAULT_FPS
 
-    rows = read_results(file)
+    rows, known = read_results(file), record_of(file)
     times = None if fps else stated_times(rows)
+    fps, size = fps or known.get("fps"), known.get("size") or (None if image is None else image.shape[:2])
     if len(rows) and not (fps or times):
         logger.warning("%s holds no times; assuming %g frames a second (--fps sets it)", file, DEFAULT_FPS)
     fps = fps or DEFAULT_FPS
@@ -85,7 +86,7 @@ def _count(file: Path, plan: Plan, fps: float | None, out: Path | None, image: n
         with plan.counting(file.stem, file, held.partials if held else {}) as run:
             run.see(image)
             run.open()
-            for tracks, labels in replay(rows, fps, times):
+            for tracks, labels in replay(rows, fps, times, size):
                 run.update(tracks, labels)
         if held:
             held.complete()

@@ -56,7 +56,7 @@ class Counting:
         self._files: CountFiles | None = None
         self._image: np.ndarray | None = None
         self._frame_size: tuple[int, ...] | None = None
-        self._image_time, self._size = 0.0, (1, 1)
+        self._image_time, self._size = 0.0, (0, 0)
         self._marks, self._occupancy = self._captioned(), dict(self.counter.occupancy)
 
     def see(self, image: np.ndarray | None, time: float = 0) -> None:

@@ -60,7 +60,7 @@ def _track(source: Source, options: Options, control: Control, digest: str | Non
             try:
                 files.name_job(digest)
                 run.track(files.partials)
-                files.complete("\n".join([run.found(), *run.counts()]))
+                files.complete(summary="\n".join([run.found(), *run.counts()]), **run.footage_facts())
             except (InputError, _Interrupted) as error:
                 kept = f"; the tracks of {run.frames} frames are kept in {files.partials['mot']}" if run.frames else ""
                 raise type(error)(f"{error}{kept}") from None
@@ -86,6 +86,7 @@ class _Run:
         self._options, self._control, self._window, self.frames = options, control, window, 0
         self._labels: dict[int, str] = {}  # each track's last, by id
         self._counting: Counting | None = None
+        self._size = [0, 0]  # of the last frame
         self._settings = options.cfg.FFT
         self._threads = thread_count(self._settings.THREADS)
         self._footage = Footage(source, self._settings.DETECTOR.CLASSES, self._threads, options.patience, control)
@@ -121,7 +122,7 @@ class _Run:
                 self._see(image, time)
                 everywhere = self._predictor(image, supplied, timestamp=time)
                 self._write(results, tracks := self._in_region(everywhere))
-                self.frames += 1
+                self.frames, self._size = self.frames + 1, list(map(int, tracks.image_size))
                 self._draw(render, image, tracks, [] if is_offline else self._count(tracks))
                 if is_offline:
                     history.append(everywhere)
@@ -135,6 +136,10 @@ class _Run:
 
     def counts(self) -> list[str]:
         return self._counting.summary() if self._counting else []
+
+    def footage_facts(self) -> dict[str, object]:
+        """What ``flowfuse count`` needs, and MOTChallenge text can't hold. A live source's frames come unevenly."""
+        return {"fps": None if self._footage.is_live else self._footage.fps, "size": self._size}
 
     def notes(self) -> tuple[str, ...]:
         if not self._is_builtin or self._settings.DETECTOR.CLASSES:

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from ..errors import InputError
-from .claims import is_result
+from .claims import record_of
 from .sources import Source, locate, with_detections
 
 logger = logging.getLogger(__name__)
@@ -27,12 +27,12 @@ def _place(source: Source) -> Path | str | int:
 
 def _is_written_to(out: Path, source: Source) -> bool:
     path = source.location
-    return isinstance(path, Path) and out.is_dir() and path.is_file() and path.parent.samefile(out) and is_result(path)
+    return isinstance(path, Path) and out.is_dir() and path.parent.samefile(out) and bool(record_of(path))
 
 
 def _named_apart(sources: list[Source]) -> list[Source]:
     """Left to number themselves, jobs that run together would swap names from one run to the next."""
-    groups, names = defaultdict[str, list[Source]](list), {}
+    groups, names = defaultdict[str, list[Source]](list), dict[int, str]()
     for source in sources:
         groups[source.name.casefold()].append(source)
     taken = set(groups)

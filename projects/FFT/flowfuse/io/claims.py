@@ -88,17 +88,17 @@ class Claim:
         with suppress(InputError):  # a full disk must not hide how the run ended
             self._save()
 
-    def complete(self, summary: str = "") -> None:
+    def complete(self, **facts: object) -> None:
         """Give the finished files their real names, and remove our earlier results in other formats.
 
-        A later run of the same job finds the ``summary``.
+        The record keeps the ``facts`` for later runs.
         """
         if obstacle := self.obstacle():  # an edit made while the run was going
             raise InputError(obstacle)
         stale = [path for path in self._others if self._is_ours(path)]
         written = {kind: file_digest(path) for kind, path in self.partials.items()}
         self._digests.update(written.values())
-        self._job |= {"files": written, "summary": summary}
+        self._job |= {"files": written, **facts}
         self._save()  # first, in case the process is killed between two renames
         complete(self.paths.values())
         for path in stale:
@@ -174,10 +174,10 @@ def finished_job(folder: Path, name: str, digest: str) -> str | None:
     return None
 
 
-def is_result(path: Path) -> bool:
-    """Whether flowfuse wrote this file, as it is now."""
-    digests = _read_record(path.parent, path.stem).get("digests", [])
-    return bool(digests) and file_digest(path) in digests
+def record_of(path: Path) -> dict[str, Any]:
+    """The record of the run that wrote this file as it is now; empty for any other file."""
+    record = _read_record(path.parent, path.stem)
+    return record if record and path.is_file() and file_digest(path) in record.get("digests", []) else {}
 
 
 def _stems(name: str) -> Iterator[str]:

@@ -139,9 +139,8 @@ def _find_detections(given: Path, source: Source, source_count: int) -> Path:
     if source.sequence and not given.is_absolute() and (source.sequence.folder / given).exists():
         return source.sequence.folder / given
     if given.exists():
-        raise InputError(
-            f"{given}: one file can't serve {source_count} {'sequences' if source.sequence else 'sources'}; give a folder with one for each"
-        )
+        several = f"{source_count} {'sequences' if source.sequence else 'sources'}"
+        raise InputError(f"{given}: one file can't serve {several}; give a folder with one for each")
     raise InputError(f"{given}: no such file" + (f", here or in {source.sequence.folder}" if source.sequence else ""))
 
 
@@ -240,7 +239,7 @@ class Footage:
         source, self.skipped, count, time = self.source, 0, 0, 0.0
         with closing(self._unloaded()) as frames:
             for load, time in frames:
-                if time >= source.end - _ROUNDING:
+                if time >= source.end - _ROUNDING and (count or not self.is_live):  # which may skip past it
                     if isinstance(self._reader, VideoReader) and not self.is_live:
                         self._reader.check_whole()
                     break

@@ -25,6 +25,9 @@ def pictures(
 ) -> tuple[str, str]:
     """The paths and the heat map. Without an ``image``, they lie on a plain ground of that height and width."""
     height, width = size if image is None else image.shape[:2]
+    if not (height and width):  # then the ground is as large as what lies on it
+        drawn: list = [[(1, 1)], *(points for _, points in overview.paths), *(shape.points for shape in shapes)]
+        width, height = np.ceil(np.concatenate(drawn).max(axis=0)).astype(int).tolist()
     whole = f'width="{width}" height="{height}" preserveAspectRatio="none"'
     ground = f'<rect width="{width}" height="{height}" fill="#2b3140"/>'
     if image is not None:

@@ -1,7 +1,7 @@
 """Results that were written earlier, as one ``Tracks`` after another."""
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -68,8 +68,13 @@ def stated_times(rows: BoxRows) -> dict[int, float] | None:
     return dict(zip(rows.frames.tolist(), seconds.tolist(), strict=True))
 
 
-def replay(rows: BoxRows, fps: float, times: Mapping[int, float] | None = None) -> Iterator[tuple[Tracks, list[str]]]:
-    """The frames that have tracks, with their classes' names. A gap's first and last frames stand for all of it."""
+def replay(
+    rows: BoxRows, fps: float, times: Mapping[int, float] | None = None, size: Sequence[int] | None = None
+) -> Iterator[tuple[Tracks, list[str]]]:
+    """The frames that have tracks, with their classes' names. A gap's first and last frames stand for all of it.
+
+    ``size`` is the frames' height and width, where the file doesn't state them.
+    """
     by_frame, none = group_rows(rows.frames), np.empty(0, int)
     if not by_frame:
         return
@@ -81,7 +86,7 @@ def replay(rows: BoxRows, fps: float, times: Mapping[int, float] | None = None) 
         pace = np.ptp(stated) / max(np.ptp(known), 1)
         lead = np.minimum((known[0] - frames).clip(0) * pace, max(stated[0], 0))  # before the first track
         seconds = np.interp(frames, known, stated) - lead
-    width, height = rows.image_size or np.ceil(rows.boxes[:, 2:].max(axis=0).clip(1))
+    height, width = size or (rows.image_size or (0, 0))[::-1]
     ids, classes = rows.ids.astype(np.int64), np.zeros(len(rows), int) if rows.classes is None else rows.classes
     names = {
         number: UNKNOWN_TYPE if rows.classes is None else rows.class_names.get(number, str(number))

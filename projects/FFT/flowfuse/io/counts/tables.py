@@ -11,7 +11,7 @@ from ...analytics import Event, IntervalCount, TrackSummary
 from ...analytics.records import Record
 from ..outputs import Appender, inert
 
-KINDS = {Event: "events", IntervalCount: "intervals", TrackSummary: "tracks"}
+KINDS: dict[type[Record], str] = {Event: "events", IntervalCount: "intervals", TrackSummary: "tracks"}
 _HEADINGS = {"label": "class", "inward": "in", "outward": "out"}
 
 

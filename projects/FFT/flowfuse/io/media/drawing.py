@@ -63,7 +63,7 @@ def draw_marks(canvas: np.ndarray, marks: Sequence[Mark], weight: int) -> list[l
         for colour, width in (((0, 0, 0), 2 * weight + 2), (mark_colour(index), 2 * weight)):
             cv2.polylines(canvas, [_pixels(points)], not is_line, colour, width, cv2.LINE_AA)
             if arrow is not None:
-                cv2.arrowedLine(canvas, *map(tuple, arrow.tolist()), colour, width, cv2.LINE_AA, tipLength=0.4)
+                cv2.arrowedLine(canvas, arrow[0].tolist(), arrow[1].tolist(), colour, width, cv2.LINE_AA, tipLength=0.4)
         places.append(2 * _pixels(points[points[:, 1].argmin()]).tolist())  # at the top, clear of the arrow
     return places
 
