@@ -24,7 +24,7 @@ def find_results(path: Path) -> list[Path]:
     if not path.exists():
         raise InputError(f"{path}: no such file or folder")
     if not path.is_dir():
-        if path.suffix.lower() in (".zip", *VIDEO_SUFFIXES):
+        if path.suffix.lower() in VIDEO_SUFFIXES:
             raise InputError(f"{path}: expected tracks as text; for footage, give the same options to flowfuse track")
         return [path]
     files = {each for each in path.glob("[!.]*") if each.suffix.lower() in SUFFIXES and each.is_file()}
