@@ -4,14 +4,28 @@ import os
 import signal
 import socket
 import sys
+import threading
+from contextlib import closing
 from pathlib import Path
 
 import pytest
-from footage import assert_tracked, detection_rows, flowfuse, pictures, track, write_images, write_rows, write_video
+from footage import (
+    assert_tracked,
+    detection_rows,
+    flowfuse,
+    pictures,
+    track,
+    wait_until,
+    write_images,
+    write_rows,
+    write_video,
+)
 
 from flowfuse.commands import cluster, pipeline
-from flowfuse.config import resolve_path
+from flowfuse.commands.jobs import Options
+from flowfuse.config import get_config, resolve_path
 from flowfuse.io.formats import mot
+from flowfuse.io.sources import find_sources
 
 LENGTHS = {"a": 6, "b": 12, "c": 9}
 OPTIONS = "--detections", "boxes", "--line", "gate=35,60,35,0", "--format", "csv"
@@ -168,6 +182,15 @@ def test_a_cluster_gives_the_same_results_though_a_worker_is_killed(client, vide
     assert (tmp_path / "killed").exists()
     assert contents("out") == one_by_one
     assert tracked(track(videos, "out", *OPTIONS)) == ""
+
+
+def test_the_cluster_lets_go_of_a_finished_job(client, videos):
+    """Or it would run the job again when that worker dies."""
+    options = Options(get_config("flow"), Path("out"))
+    sources = find_sources(videos, Path("boxes"))
+    with closing(cluster.on_cluster(client.scheduler.address, sources, options, threading.Event())) as outcomes:
+        assert [next(outcomes).state for _ in sources] == ["done"] * 3
+        wait_until(lambda: not client.cluster.scheduler.tasks)
 
 
 def test_a_workers_warnings_and_errors_reach_the_user(client, videos):

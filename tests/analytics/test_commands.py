@@ -2,6 +2,7 @@
 
 import csv
 import json
+import zipfile
 from contextlib import closing
 from html.parser import HTMLParser
 
@@ -62,6 +63,16 @@ def test_every_format_gives_the_same_counts(results, words):
     name, *options = words.split()
     assert counted(results / name, DOOR, ROOM, *options) == EXPECTED
     assert [path.name for path in results.parent.iterdir()] == ["results"]
+
+
+def test_tracks_that_were_corrected_in_cvat(results):
+    with closing(ResultFiles({"cvat-video": results / "annotations.xml"})) as files:
+        for index in range(20):
+            files.write(tracks_at(index), LABELS)
+    with zipfile.ZipFile(results / "export.zip", "w", zipfile.ZIP_DEFLATED) as archive:
+        archive.write(results / "annotations.xml", "annotations.xml")
+    assert counted(results / "export.zip", DOOR, ROOM, "--fps", 10) == EXPECTED
+    assert counted(results / "export.zip", DOOR)["lines"] == EXPECTED["lines"]
 
 
 def test_a_csv_that_a_spreadsheet_saved_keeps_its_times(results):

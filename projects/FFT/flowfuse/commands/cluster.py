@@ -41,8 +41,8 @@ def on_cluster(
         for outcome in finishing(jobs):
             if control.is_set():
                 marker.unlink(missing_ok=True)
-                if not outcome and not all(job.done() for job in jobs) and not client.nthreads():
-                    yield from (Outcome(source.name, "stopped") for job, source in jobs.items() if not job.done())
+                if not outcome and jobs and not client.nthreads():
+                    yield from (Outcome(source.name, "stopped") for source in jobs.values())
                     return  # no worker is left to answer
             elif not outcome:
                 marker.touch()
@@ -56,6 +56,7 @@ def _connect(address: str) -> Any:
     with needs("--cluster", "pip install 'flowfuse[cluster]'"):
         from distributed import Client
 
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)  # it logs a lost scheduler as tracebacks
     try:
         return Client(address, set_as_default=False)
     except (OSError, TypeError, ValueError) as error:

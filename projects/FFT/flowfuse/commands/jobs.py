@@ -1,6 +1,6 @@
 """A job is one source's run, wherever it runs: what it is given, how it is stopped, and what it gives back."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from concurrent.futures import FIRST_COMPLETED, CancelledError, Future, wait
 from concurrent.futures.process import BrokenProcessPool
 from dataclasses import dataclass, replace
@@ -51,12 +51,13 @@ class Outcome(NamedTuple):
     notes: tuple[str, ...] = ()  # each is told once, however many jobs give it
 
 
-def finishing(jobs: Mapping[Future[Outcome], Source]) -> Iterator[Outcome | None]:
-    """Each job's outcome as it comes, and None about ten times a second, for the caller to look up from waiting."""
-    pending = set(jobs)
-    while pending:
-        finished, pending = wait(pending, 0.1, FIRST_COMPLETED)
-        yield from (_outcome(job, jobs[job]) for job in finished)
+def finishing(jobs: dict[Future[Outcome], Source]) -> Iterator[Outcome | None]:
+    """Each job's outcome as it comes, and None about ten times a second, for the caller to look up from waiting.
+
+    A finished job is taken out of ``jobs``: while its future lives, Dask runs it again if its worker dies.
+    """
+    while jobs:
+        yield from [_outcome(job, jobs.pop(job)) for job in wait(jobs, 0.1, FIRST_COMPLETED).done]
         yield None
 
 

@@ -9,6 +9,7 @@ import numpy as np
 from ...errors import InputError
 from ...structures import Tracks, group_rows
 from ..claims import COUNT_FILE_NAMES
+from ..formats import cvat_video
 from ..formats.kitti import UNKNOWN_TYPE
 from ..formats.numbering import UNKNOWN_CLIP, counted_from_one
 from ..formats.reading import SUFFIXES, read_boxes
@@ -46,7 +47,7 @@ def read_results(path: Path) -> BoxRows:
 
 def stated_times(rows: BoxRows) -> dict[int, float] | None:
     """Each frame's time, from the CSV or JSON Lines that flowfuse writes. Other programs' may be in any unit."""
-    if rows.unit != "line" or not len(rows):
+    if rows.unit != "line" or rows.path.suffix.lower() in cvat_video.SUFFIXES or not len(rows):
         return None
     if rows.path.suffix.lower() == ".jsonl":
         entries = {number: json.loads(line) for number, line in read_lines(rows.path)}
