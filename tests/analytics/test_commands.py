@@ -81,12 +81,19 @@ def test_a_csv_that_a_spreadsheet_saved_keeps_its_times(results):
     assert counted(results / "clip.csv", DOOR, ROOM) == EXPECTED
 
 
+def test_a_csv_with_its_columns_in_another_order_keeps_its_times(results):
+    rows = [",".join(line.split(",")[::-1]) for line in (results / "clip.csv").read_text().splitlines()]
+    (results / "clip.csv").write_text("\n".join(rows))
+    assert counted(results / "clip.csv", DOOR, ROOM) == EXPECTED
+
+
 def test_a_folder_is_summed_and_its_own_tables_are_passed_over(results):
     (results / "other.jsonl").write_bytes((results / "clip.jsonl").read_bytes())
     (results / "empty.txt").touch()
+    (results / "nobody.csv").write_text((results / "clip.csv").read_text().splitlines()[0])
     for _ in range(2):
         totals = counted(results, DOOR, "--out", results, "--by-class")
-        assert list(totals["sources"]) == ["clip", "empty", "other"]
+        assert list(totals["sources"]) == ["clip", "empty", "nobody", "other"]
         assert (totals["lines"]["door"]["in"], totals["lines"]["door"]["classes"]["person"]) == (2, {"in": 2, "out": 0})
 
 

@@ -17,6 +17,7 @@ from ..formats.table import read_lines, read_table
 from ..media.video import VIDEO_SUFFIXES
 from ..rows import BoxRows
 
+_OUR_COLUMNS = {"frame", "time", "id", "left", "top", "width", "height"}
 _PREFERRED = (".csv", ".jsonl")  # they hold times and classes
 
 
@@ -51,17 +52,19 @@ def stated_times(rows: BoxRows) -> dict[int, float] | None:
         return None
     if rows.path.suffix.lower() == ".jsonl":
         entries = {number: json.loads(line) for number, line in read_lines(rows.path)}
-        times = [entries[number].get("time") for number in rows.lines.tolist()]
-        if not all(isinstance(time, int | float) for time in times):
+        try:
+            times = [float(entries[number].get("time")) for number in rows.lines.tolist()]
+        except (TypeError, ValueError):
             return None
     else:
         above = (line for _, (_, line) in zip(range(100), read_lines(rows.path), strict=False))
         if not any("time" in line.lower() for line in above):  # which spares most files a second reading
             return None
         table = read_table(rows.path)
-        if ["frame", "time", "id"] not in ([cell.strip().lower() for cell in cells[:3]] for cells in table.headings):
+        headings = ([cell.strip().lower() for cell in cells] for cells in table.headings)
+        if not (ours := next((cells for cells in headings if set(cells) >= _OUR_COLUMNS), None)):
             return None
-        times = table.numbers(1)[table.lines.searchsorted(rows.lines)].tolist()
+        times = table.numbers(ours.index("time"))[table.lines.searchsorted(rows.lines)].tolist()
     seconds, order = np.array(times, float), rows.frames.argsort(kind="stable")
     is_wrong = ~np.isfinite(seconds)
     is_wrong[order[1:]] |= np.diff(seconds[order]) < 0

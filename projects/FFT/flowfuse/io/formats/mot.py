@@ -28,7 +28,8 @@ def _parse(table: Table, layout: Layout, clip: Clip) -> BoxRows:
     columns, form = layout.columns, layout.box_form
     boxes = np.column_stack([table.numbers(columns[name]) for name in form])
     # A normalised x and y may be a corner or, as in YOLO's labels, the centre. Those are refused.
-    is_relative = is_normalised(boxes) and layout.names.get(form[0], "x") not in ("x", "bbx", "bboxx", "boxx")
+    is_vague = layout.names.get(form[0], "x") in ("x", "bbx", "bboxx", "boxx")
+    is_relative = len(boxes) > 0 and is_normalised(boxes) and not is_vague
     if form == CENTRE:
         boxes[:, :2] -= np.nan_to_num(boxes[:, 2:]) / 2
     boxes = boxes if form == CORNERS else corners(boxes)
