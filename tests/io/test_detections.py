@@ -107,7 +107,7 @@ DATASET = {
 def test_coco_json(run, tmp_path, clean, content, ending):
     assert run("\ufeff" + json.dumps(content), "--format", "csv", name="det.json").status == 0
     assert (tmp_path / "out/seq.txt").read_text() == clean
-    assert (tmp_path / "out/seq.csv").read_text().splitlines()[1].endswith(ending)
+    assert (tmp_path / "out/seq.csv").read_text().splitlines()[1].rsplit(",", 2)[0].endswith(ending)
 
 
 AS_CORNERS = [(t, -1, x, y, x + w, y + h, s) for t, _, x, y, w, h, s, *_ in ROWS]
