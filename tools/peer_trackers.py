@@ -42,11 +42,18 @@ def _roboflow(name: str, fps: float, has_frames: bool, **settings: Any) -> Step:
     return step
 
 
-def _boxmot(name: str, fps: float, has_frames: bool, **settings: Any) -> Step:
+def _boxmot(name: str, fps: float, has_frames: bool, reid: Callable | None = None, **settings: Any) -> Step:
+    """``reid`` gives an embedding for each box of a frame."""
     import boxmot
 
+    def get_features(boxes: np.ndarray, frame: np.ndarray) -> np.ndarray:
+        assert reid is not None
+        return (vectors := reid(frame, boxes[:, :4])) / np.linalg.norm(vectors, axis=1, keepdims=True)
+
+    if reid:
+        settings["reid_model"] = SimpleNamespace(get_features=get_features)
     kind = getattr(boxmot, name)
-    tracker = kind(**_taken_by(kind, frame_rate=round(fps), use_embeddings=False, use_cmc=has_frames), **settings)
+    tracker = kind(**_taken_by(kind, frame_rate=round(fps), use_embeddings=bool(reid), use_cmc=has_frames), **settings)
     return lambda frame, rows: tracker.update(rows, frame)
 
 
