@@ -10,7 +10,7 @@ import hashlib
 import json
 import sys
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
@@ -87,7 +87,8 @@ def milliseconds(sequence: Sequence, cfg: CfgNode) -> tuple[float, float]:
     """Per frame: flowfuse, and the model on every frame with Ultralytics' BoT-SORT. They take turns."""
     footage, totals, count = open_footage(sequence), [0.0, 0.0], 0
     detector, peer = build_detector(cfg.FFT), Peer("ultralytics botsort", np.ones(1), footage.fps)
-    runs, images = [FFTPredictor(cfg, footage.fps), lambda image: peer(image, detector(image))], footage.images()
+    runs: list[Callable] = [FFTPredictor(cfg, footage.fps), lambda image: peer(image, detector(image))]
+    images = footage.images()
     while count < TIMED_FRAMES and (batch := list(islice(images, TURN))):
         count += len(batch)
         for number, run in enumerate(runs):

@@ -161,5 +161,5 @@ def test_threads_share_one_session_until_the_file_changes(tmp_path):
         detectors = list(pool.map(lambda _: OnnxDetector(path), lefts))
         found = pool.map(lambda detector, x: detector(exports.red_box((x, 60, x + 80, 110))), detectors, lefts)
         np.testing.assert_allclose([each.boxes[0, 0] for each in found], lefts, atol=3.5)
-    assert len({id(each._session) for each in detectors}) == 1
+    assert len({id(each._model._session) for each in detectors}) == 1
     assert len(OnnxDetector(exports.export(path, classes=5)).class_names) == 5

@@ -8,12 +8,12 @@ from scipy.special import expit
 
 from ... import boxes as geometry
 from ...errors import InputError
+from ..image_model import IMAGENET_DEVIATION, IMAGENET_MEAN
 from .layout import Candidates, Export, Layout, Outputs, best_classes
 from .yolo import stated_names
 
 FLOOR = 0.3  # their spare queries score higher than a YOLO's empty cells
 SIZE_INPUT = "orig_target_sizes"
-_IMAGENET_MEAN, _IMAGENET_DEVIATION = (123.675, 116.28, 103.53), (58.395, 57.12, 57.375)
 _TRANSFORMERS_TYPES = ("rt_detr", "rt_detr_v2", "d_fine")
 
 _layout = partial(Layout, fit="stretch", floor=FLOOR)
@@ -30,7 +30,7 @@ def rf_detr(export: Export) -> Layout | None:
     if not _has_queries(export, "dets", "labels"):
         return None
     decode = partial(_from_logits, export.size, "dets", "labels")
-    return _layout(decode, export.outputs["labels"].shape[1], mean=_IMAGENET_MEAN, deviation=_IMAGENET_DEVIATION)
+    return _layout(decode, export.outputs["labels"].shape[1], mean=IMAGENET_MEAN, deviation=IMAGENET_DEVIATION)
 
 
 def transformers_detr(export: Export) -> Layout | None:

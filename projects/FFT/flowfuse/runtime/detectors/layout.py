@@ -10,6 +10,7 @@ import numpy as np
 from PIL import Image
 
 from ... import boxes as geometry
+from ..image_model import to_planes
 
 Outputs = Mapping[str, np.ndarray]  # of one image, without the batch's axis
 Candidates = tuple[np.ndarray, np.ndarray, np.ndarray]  # boxes in the input's pixels, scores and classes
@@ -23,7 +24,7 @@ class Export:
     path: Path
     size: tuple[int, int]  # of its input: width, height
     inputs: list[str]
-    outputs: Outputs  # for a blank image, as a file need not state their shapes
+    outputs: Outputs  # for a blank image
     metadata: Mapping[str, str]
 
 
@@ -52,9 +53,7 @@ class Layout:
             (left, top), (right, bottom) = offset, offset + inner
             fitted = np.full((size[1], size[0], 3), PADDING, np.uint8)
             fitted[top:bottom, left:right] = cv2.resize(image, inner.tolist())
-        planes = fitted.transpose(2, 0, 1)[:: -1 if self.is_rgb else 1].astype(np.float32, order="C")
-        planes -= np.array(self.mean, np.float32)[:, None, None]
-        planes /= np.array(self.deviation, np.float32)[:, None, None]
+        planes = to_planes(fitted[..., :: -1 if self.is_rgb else 1], self.mean, self.deviation)
         return planes, np.tile(inner / own, 2), np.tile(offset, 2)
 
 
