@@ -30,6 +30,9 @@ network, cfg = load_network("flowfuse://fuse_tracker.safetensors")
 torch.save({"model": network.state_dict()}, "detector.pth")
 cfg.MODEL.WEIGHTS, cfg.MODEL.ROI_HEADS.SCORE_THRESH_TEST = "detector.pth", 0.0
 """,
+    "my_reid": """
+my_reid = lambda frame, boxes: [frame[y1:y2, x1:x2].mean(axis=(0, 1)) for x1, y1, x2, y2 in boxes.astype(int)]
+""",
     "street.mp4": """
 from offline_ultralytics import write_video
 write_video("street.mp4", frames)

@@ -194,3 +194,13 @@ def test_a_functions_mistakes_are_named(answer, classes, cause):
 def test_classes_are_not_silently_passed_over_for_supplied_detections(model):
     with pytest.raises(InputError, match="own detector"):
         FFTPredictor("flow", detector=model, classes="car")(FRAMES[0], [[10, 10, 50, 50, 0.9]])
+
+
+def test_a_functions_masks_come_back_on_the_tracks():
+    import supervision
+
+    mask = (FRAMES[0][..., 2] > 200)[None]
+    found = supervision.Detections(np.array([[100.0, 60, 180, 110]]), mask, np.array([0.95]))
+    predictor = FFTPredictor("flow", fps=2, detector=lambda frame: found)
+    tracks = [predictor(FRAMES[0]) for _ in range(3)][-1]
+    np.testing.assert_array_equal(tracks.to_supervision().mask, mask)

@@ -87,6 +87,8 @@ def checked_settings(cfg: CfgNode) -> CfgNode:
     settings = {key.removeprefix("FFT."): value for key, value in given.items()}
     if settings["TRACKER"] == "paper" and settings["FUSE.RULE"] == "none":
         raise InputError("FFT.TRACKER paper needs FuseTracker, so FFT.FUSE.RULE can't be none")
+    if settings["TRACKER"] == "paper" and settings["MATCH.REID"]:
+        raise InputError("FFT.TRACKER paper compares no appearance, so it can't use FFT.MATCH.REID")
     cfg.FFT["TRACKER"] = settings["TRACKER"]
     for key, value in settings.items():
         if key not in defaults:  # assigning to a misspelt attribute makes a new key
@@ -99,7 +101,7 @@ def checked_settings(cfg: CfgNode) -> CfgNode:
             raise InputError(f"FFT.{key} must be a whole number of frames, not {value!r}")
         if key == "DETECTOR.TILE" and not (isinstance(value, Integral) and int(value) not in range(1, MIN_TILE)):
             raise InputError(f"FFT.{key} is a tile's side in pixels, {MIN_TILE} or more, or 0 for none; not {value!r}")
-        if key in ("DETECTOR.MODEL", "DETECTOR.CLASSES", "DETECTOR.NAMES") and not isinstance(value, str):
+        if key in ("DETECTOR.MODEL", "DETECTOR.CLASSES", "DETECTOR.NAMES", "MATCH.REID") and not isinstance(value, str):
             raise InputError(f"FFT.{key} must be a string, not {value!r}")
         if key == "DEVICE" and not re.fullmatch(r"auto|cpu|cuda(:\d+)?", str(value)):
             raise InputError(f"FFT.DEVICE is auto, cpu, cuda or cuda:N, not {value!r}")

@@ -4,7 +4,6 @@ import math
 import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -17,8 +16,8 @@ from .errors import InputError
 from .io.checks import BoxCounts, Clock, as_bgr, usable_rows
 from .io.saved_state import reading_state, write_state
 from .io.state import State, restore, state_of
-from .runtime.appearance import describe
-from .runtime.build import build_associator, build_mover, build_refiner, fuse_tracker_classes
+from .runtime.build import build_associator, build_mover, build_refiner, build_reid, fuse_tracker_classes
+from .runtime.describer import Describer
 from .runtime.detectors.builtin import BuiltinDetector
 from .runtime.detectors.choice import BUILTIN, build_detector, default_model
 from .runtime.detectors.key_frames import KeyFrames
@@ -84,6 +83,7 @@ class FFTPredictor:
         if options.MODEL or self._function is not None:  # or else the caller may never need one
             self._detector()
         self._associator = None if self._is_paper else build_associator(self._settings, network)
+        self._reid = build_reid(self._settings)
         self.reset()
 
     def _choose_detector(self, detector: object, classes: str | Iterable[str | int] | None) -> None:
@@ -106,6 +106,7 @@ class FFTPredictor:
         if self._refiner:
             self._refiner.reset()
         self._stream, self._key_frames = _Stream(self._size), KeyFrames(self._settings.DETECTOR)
+        self.describer = Describer(self._settings.MATCH.APPEARANCE, self._reid)
         self.tracker: Tracker = (
             OnlineTracker(self._settings, self.fps, self._associator)
             if self._associator
@@ -129,7 +130,7 @@ class FFTPredictor:
         frame = None if frame is None else as_bgr(frame)
         size = stream.size if frame is None else (frame.shape[1], frame.shape[0])
         detector = None if is_supplied else self._detector()
-        stream.box_counts = stream.box_counts.after(found.boxes, size) if found else stream.box_counts
+        self._accept(found, size)
 
         time = clock.time or 0.0
         seconds = 0.0 if stream.clock.time is None else round(time - stream.clock.time, 6)
@@ -137,17 +138,26 @@ class FFTPredictor:
         cues = self._look(frame, time, seconds) if frame is not None else self._without_pixels(time, seconds)
         if detector and frame is not None and self._key_frames.is_due(time):
             found = detector(frame)
-            stream.box_counts = stream.box_counts.after(found.boxes, size) if self._function else stream.box_counts
+            self._accept(found if self._function else None, size)
         if detector and self.detects_with_builtin and not self._is_paper:
             cues = replace(cues, refiner=None)  # its opinion of its own detections would be nothing new
         rows = usable_rows(found, size, self._settings.DETECTOR.MIN_SCORE) if found else np.arange(0)
-        tracks = self.tracker.update(found and found[rows], cues)
+        usable = found and found[rows]
+        tracks = self.tracker.update(usable, replace(cues, describe=self.describer.for_frame(frame, usable, time)))
         if detector:
             self._key_frames.record(tracks, self.mover.flow, detector_ran=found is not None)
         if self._refiner:
             self._refiner.release_frame()
-        index = np.append(rows, -1)[tracks.detection_index] if is_supplied else np.full(len(tracks), -1)
+        is_callers = is_supplied or self._function is not None
+        index = np.append(rows, -1)[tracks.detection_index] if is_callers else np.full(len(tracks), -1)
         return tracks.matched_to(found, index)
+
+    def _accept(self, found: Detections | None, size: tuple[int, int] | None) -> None:
+        """Check the caller's detections against their earlier ones."""
+        if found:
+            counts = self._stream.box_counts.after(found.boxes, size)
+            self.describer.accept(found)
+            self._stream.box_counts = counts
 
     def _look(self, frame: np.ndarray, time: float, seconds: float) -> Cues:
         """Show the frame to the flow and the refiner, and tell the tracker of a new size or a cut."""
@@ -161,6 +171,10 @@ class FFTPredictor:
             self.tracker.end_scene()
             self._key_frames.restart()
             stream.scene, flow_holds = stream.scene + 1, False
+        if flow_holds:
+            self.describer.follow(self.mover)
+        else:
+            self.describer.forget()
         if self._refiner:
             self._refiner.advance(frame, seconds, self.mover.flow if flow_holds else None)
         return Cues(
@@ -170,7 +184,6 @@ class FFTPredictor:
             stream.scene,
             mover=None if settings.FLOW.ESTIMATOR == "none" else self.mover,
             refiner=self._refiner if self._refines else None,
-            describe=partial(describe, frame) if settings.MATCH.APPEARANCE else None,
         )
 
     def _without_pixels(self, time: float, seconds: float) -> Cues:
@@ -218,9 +231,12 @@ class FFTPredictor:
         merge_settings(cfg, {"FFT": yaml.safe_load(made_from["config"])}, "the saved config")
         FFTPredictor.__init__(self, cfg, made_from["fps"], image_size=made_from["image_size"])
         self.mover.restore(state["mover"])
+        self.describer.width = 0  # as in a state of 0.3.0, which has no such part
+        state = {"describer": state_of(vars(self.describer)), **state}
         for name, part in self._parts().items():
             restore(vars(part), state[name])
 
     def _parts(self) -> dict[str, object]:
         refiner = {"refiner": self._refiner} if self._refines else {}
-        return {"stream": self._stream, "key_frames": self._key_frames, "tracker": self.tracker, **refiner}
+        parts = {"stream": self._stream, "key_frames": self._key_frames, "describer": self.describer}
+        return {**parts, "tracker": self.tracker, **refiner}

@@ -49,6 +49,7 @@ FFT:
     WEIGHTS: flowfuse://associator  # an exported folder, or a checkpoint
     MIN_PROBABILITY: 0.3  # of a match that is accepted
     APPEARANCE: true  # compare colours
+    REID: ""  # an ONNX re-identification model, such as OSNet, whose embeddings are compared too
 
   BACKTRACK:  # how long a lost track can be found again
     SECONDS: 10.0  # under `paper`, 0 means 3, 10 or 30 frames, by frame rate

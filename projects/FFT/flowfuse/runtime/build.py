@@ -1,4 +1,4 @@
-"""The mover, the refiner and the Associator that an ``FFT`` node describes."""
+"""The mover, the refiner and the other networks that an ``FFT`` node describes."""
 
 import cv2
 from fvcore.common.config import CfgNode
@@ -9,6 +9,7 @@ from .flow import DISFlow, FlowEstimator
 from .mover import DenseMover, FrameMover, SparseMover
 from .networks import Network, open_network, read_info
 from .refiner import FrameRefiner
+from .reid import ReidModel
 from .threads import thread_count
 
 
@@ -43,6 +44,11 @@ def build_associator(settings: CfgNode, given: Network | None = None) -> Network
     if given and given.info["kind"] == "Associator":
         return given
     return open_network("Associator", settings.MATCH.WEIGHTS, "cpu", thread_count(settings.THREADS))
+
+
+def build_reid(settings: CfgNode) -> ReidModel | None:
+    path = settings.MATCH.REID
+    return ReidModel(resolve_path(path), settings.DEVICE, thread_count(settings.THREADS)) if path else None
 
 
 def open_fuse_tracker(settings: CfgNode) -> Network:

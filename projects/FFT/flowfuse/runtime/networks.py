@@ -11,7 +11,7 @@ from weakref import WeakValueDictionary
 
 import numpy as np
 
-from ..config import WEIGHTS_FORMAT, resolve_path
+from ..config import PRESETS_DIR, WEIGHTS_FORMAT, resolve_path
 from ..errors import DETECTRON2, InputError, needs
 
 logger = logging.getLogger("flowfuse")
@@ -99,7 +99,9 @@ class OnnxNetwork:
             graphs = _GRAPHS[self.info["kind"]]
             threads = threads if self.info["kind"] == "FuseTracker" else 1  # the others are too small to gain from more
             self._sessions = {graph: open_session(folder / f"{graph}.onnx", device, threads) for graph in graphs}
-            state_license(self.info.get("license", ""))
+            terms = self.info.get("license", "")
+            if "-NC" in terms or folder.parent != PRESETS_DIR:  # the package's own licence needs no mention
+                state_license(terms)
         except InputError:
             raise
         except Exception as error:  # ONNX Runtime's errors have no narrower base

@@ -54,4 +54,6 @@ class TiledDetector:
         # The detector has already suppressed within each tile, by its own rule.
         rivals = (classes[rows, None] == classes[rows]) & (origins[rows, None] != origins[rows])
         rows = rows[geometry.nms(boxes[rows], scores[rows], np.where(rivals, SAME_IOU, 1))]
-        return Detections(boxes[rows], scores[rows], classes[rows], self.class_names or None)
+        described = [part.embeddings for part in parts if part.embeddings is not None]
+        embeddings = np.concatenate(described) if described and sum(map(len, described)) == len(boxes) else None
+        return Detections(boxes, scores, classes, self.class_names or None, embeddings)[rows]
