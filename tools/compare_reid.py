@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""IDF1 with colour alone and with a re-identification model, in cells of the accuracy suite.
+"""IDF1 and identity switches with colour alone and with a re-identification model, in cells of the accuracy suite.
 
 KEY VALUE pairs at the end change flowfuse's settings.
 """
@@ -46,8 +46,8 @@ class Run:
         return self.predictor(frame, found, time)
 
 
-def measure(cell: Cell, cfg: CfgNode, model: Path, every_crop: bool) -> tuple[dict[str, float], float]:
-    """Each way's IDF1, and the share of the crops that were needed."""
+def measure(cell: Cell, cfg: CfgNode, model: Path, every_crop: bool) -> tuple[dict[str, dict], float]:
+    """Each way's figures, and the share of the crops that were needed."""
     with_model, tallies, crops, detections = cfg.clone(), {}, 0, 0
     with_model.FFT.MATCH.REID = str(model)
     makers = predictors({COLOUR: cfg, NEEDED: with_model})
@@ -61,7 +61,7 @@ def measure(cell: Cell, cfg: CfgNode, model: Path, every_crop: bool) -> tuple[di
             tallies[sequence.name] = run_trials(footage, {label: run.start for label, run in runs.items()}, step=step)
         crops, detections = crops + runs[NEEDED].predictor.describer.crops, detections + runs[NEEDED].detections
     figures = combine_trials(tallies)
-    return {label: each[COMBINED]["IDF1"] for label, each in figures.items()}, crops / max(detections, 1)
+    return {label: each[COMBINED] for label, each in figures.items()}, crops / max(detections, 1)
 
 
 def main() -> None:
@@ -76,15 +76,14 @@ def main() -> None:
     cfg, (cells, _) = load_config(args.preset, None, settings), choose_cells(args.data, args.cells, None)
     results = {name: measure(cell, cfg, args.model, args.every_crop) for name, cell in cells.items()}
     labels = [COLOUR, NEEDED, *[EVERY] * args.every_crop]
-    means = {label: mean(scores[label] for scores, _ in results.values()) for label in labels}
-    results["mean"] = means, mean(share for _, share in results.values())
-    print_table(
-        ["IDF1", *labels, "crops needed"],
-        (
-            [name, *(f"{scores[label]:.1f}" for label in labels), f"{share:.0%}"]
-            for name, (scores, share) in results.items()
-        ),
-    )
+
+    def row(title: str, names: list[str]) -> list[str]:
+        means = ([mean(results[name][0][label][m] for name in names) for m in ("IDF1", "IDSW")] for label in labels)
+        share = mean(results[name][1] for name in names)
+        return [title, *("{:.1f} / {:.0f}".format(*each) for each in means), f"{share:.0%}"]
+
+    rows = [*(row(name, [name]) for name in results), row("mean", list(results))]
+    print_table(["IDF1 / switches", *labels, "crops needed"], rows)
 
 
 if __name__ == "__main__":

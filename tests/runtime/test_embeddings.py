@@ -84,6 +84,21 @@ def test_an_embedding_stays_with_its_box_whatever_the_order():
     np.testing.assert_allclose(first @ later[1], np.sqrt((1 + first[0] @ first[1]) / 2), atol=1e-6)
 
 
+@pytest.mark.parametrize("deviation", [0.3, 1.0])
+def test_noisy_embeddings_count_for_less_and_carried_ones_vary_as_much(deviation):
+    generator, describer, rows = np.random.default_rng(0), Describer(False, None), np.arange(20)
+    looks, boxes = generator.normal(size=(20, 64)), np.array([0.0, 0, 30, 80]) + 50 * rows[:, None]
+
+    def described(number, embeddings):
+        describer.accept(found := Detections(boxes, np.ones(20), embeddings=embeddings))
+        return describer.for_frame(None, found, number / FPS)(boxes, rows)
+
+    fresh = [described(number, looks + generator.normal(0, deviation, looks.shape)) for number in range(30)]
+    assert describer.noise.reliability == pytest.approx(1 / (1 + deviation**2), abs=0.05)
+    carried = [described(number, None) for number in range(30, 60)]
+    assert np.var(carried, axis=0).sum() == pytest.approx(np.var(fresh, axis=0).sum(), rel=0.4)
+
+
 @pytest.mark.parametrize("is_supplied", [False, True])
 def test_a_loaded_predictor_goes_on_with_the_same_embeddings(is_supplied, model, tmp_path):
     world = World([Walker(20, speed=9), Walker(200, y=90, speed=-9)])

@@ -10,6 +10,7 @@ from ..structures import Detections
 from ..tracking.protocols import Describer as Describe
 from ..tracking.protocols import Mover
 from . import appearance
+from .embedding_noise import EmbeddingNoise
 from .reid import ReidModel
 
 SAME_IOU = 0.3  # a box that overlaps none of the last detections by this is new, or has returned
@@ -24,6 +25,7 @@ class Describer:
         self._has_colour, self._model = has_colour, model
         self.width = model.width if model else None  # of the embeddings; the first detections settle it
         self.crops = 0  # that the model has seen
+        self.noise = EmbeddingNoise()
         self.forget()
 
     def forget(self) -> None:
@@ -58,7 +60,7 @@ class Describer:
     def _describe(
         self, frame: np.ndarray | None, given: np.ndarray | None, time: float, boxes: np.ndarray, rows: np.ndarray
     ) -> np.ndarray:
-        """A unit vector for each box, in which colour and the embedding count alike. ``rows`` index ``given``."""
+        """A unit vector for each box, in which a noisy embedding counts for less. ``rows`` index ``given``."""
         colours = np.zeros((len(boxes), appearance.LENGTH * self._has_colour), np.float32)
         if self._has_colour and frame is not None:
             colours = appearance.describe(frame, boxes)
@@ -72,10 +74,17 @@ class Describer:
         elif self._model and frame is not None:
             self._renew(is_due, self._model(frame, boxes[is_due]), time)
             self.crops += int(is_due.sum())
+        return _normalised(np.hstack([colours, self._imputed(time, self.width) * self.noise.reliability]))
+
+    def _imputed(self, time: float, width: int) -> np.ndarray:
+        """The embeddings, with a stand-in for each that is not of this frame."""
         # Zeros would set an unknown one apart from every track. The others' mean favours none.
         is_known = self.embeddings.any(axis=1, keepdims=True)
-        usual = self.embeddings.sum(axis=0) / is_known.sum() if is_known.any() else self.width**-0.5
-        return _normalised(np.hstack([colours, np.where(is_known, self.embeddings, usual)]))
+        usual = self.embeddings.sum(axis=0) / is_known.sum() if is_known.any() else width**-0.5
+        embeddings, is_old = np.where(is_known, self.embeddings, usual), self.times < time
+        # Exact repeats would teach the tracker that nothing ever changes, and that each new embedding is a stranger's.
+        embeddings[is_old] += self.noise.draw(is_old.sum(), seed=round(abs(time) * 1000))
+        return _normalised(embeddings)
 
     def _carry_over(self, boxes: np.ndarray, time: float, width: int) -> np.ndarray:
         """Give each box the embedding of the last detection that it overlaps most. Says which need a new one."""
@@ -94,7 +103,9 @@ class Describer:
         return time - self.times >= np.where(self.is_contested, REFRESH_CONTESTED, REFRESH)
 
     def _renew(self, rows: np.ndarray, embeddings: np.ndarray, time: float) -> None:
-        self.embeddings[rows], self.times[rows], self.is_contested[rows] = _normalised(embeddings), time, False
+        new = _normalised(embeddings)
+        self.noise.learn(new, self.embeddings[rows])
+        self.embeddings[rows], self.times[rows], self.is_contested[rows] = new, time, False
 
 
 def _normalised(vectors: np.ndarray) -> np.ndarray:
