@@ -83,7 +83,7 @@ class Describer:
         usual = self.embeddings.sum(axis=0) / is_known.sum() if is_known.any() else width**-0.5
         embeddings, is_old = np.where(is_known, self.embeddings, usual), self.times < time
         # Exact repeats would teach the tracker that nothing ever changes, and that each new embedding is a stranger's.
-        embeddings[is_old] += self.noise.draw(is_old.sum(), seed=round(abs(time) * 1000))
+        embeddings[is_old] += self.noise.draw(int(is_old.sum()), seed=round(abs(time) * 1000))
         return _normalised(embeddings)
 
     def _carry_over(self, boxes: np.ndarray, time: float, width: int) -> np.ndarray:
@@ -111,6 +111,5 @@ class Describer:
 def _normalised(vectors: np.ndarray) -> np.ndarray:
     """A row that is zero, or not finite, becomes zeros."""
     lengths = np.linalg.norm(vectors.astype(float), axis=1, keepdims=True)
-    return np.divide(
-        vectors, lengths, out=np.zeros(vectors.shape, np.float32), where=(lengths > 0) & (lengths < np.inf)
-    )
+    is_usable = (lengths > 0) & (lengths < np.inf)
+    return np.divide(vectors, lengths, out=np.zeros(vectors.shape, np.float32), where=is_usable)
