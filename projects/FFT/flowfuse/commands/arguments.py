@@ -2,6 +2,7 @@
 
 import argparse
 import math
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -36,6 +37,27 @@ def split_settings(argv: Sequence[str]) -> tuple[list[str], list[str]]:
     return words, settings
 
 
+def add_config_options(parser: argparse.ArgumentParser) -> None:
+    parser.epilog = "KEY VALUE pairs at the end change single settings, as in: FFT.THREADS 2"
+    parser.add_argument("--preset", default="fast", metavar="NAME", help="fast (default), flow or paper")
+    parser.add_argument("--config-file", type=path, metavar="FILE", help="YAML settings, applied over the preset")
+
+
+def read_config(args: argparse.Namespace) -> Any:
+    from ..config import load_config
+
+    return load_config(args.preset, args.config_file, args.settings)
+
+
+def from_environment(text: str) -> str:
+    """The source that ``env:NAME`` stands for; any other stays as it is."""
+    if not text.startswith("env:"):
+        return text
+    if not (value := os.environ.get(text[4:])):
+        raise InputError(f"{text}: that environment variable is not set")
+    return value
+
+
 def names(words: Sequence[str]) -> tuple[str, ...]:
     """Names separated by spaces or commas."""
     return tuple(name.strip() for word in words for name in word.split(",") if name.strip())
@@ -45,6 +67,13 @@ def path(text: str) -> Path:
     if "://" in text:
         raise argparse.ArgumentTypeError("expected a path, not a URL")
     return Path(text).expanduser()
+
+
+def seconds(text: str) -> float:
+    """Seconds, with either decimal mark, or minutes:seconds, or hours:minutes:seconds."""
+    if not re.fullmatch(r"(\d{1,9}|\d{1,6}(:[0-5]?\d){1,2})([.,]\d*)?|[.,]\d+", text.strip()):
+        raise argparse.ArgumentTypeError(f"expected a time such as 90, 1:30 or 0:01:30.5, not {text}")
+    return sum(float(part) * 60**power for power, part in enumerate(reversed(text.replace(",", ".").split(":"))))
 
 
 def frame_rate(text: str) -> float:
