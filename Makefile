@@ -41,7 +41,7 @@ demo/vtest.avi:
 	.env/bin/python -m pip install --quiet --editable ".[dev]"
 	touch $@
 
-# The peers have licences of their own (two are AGPL), so they stay out of .env.
+# The peers are pinned, and BoxMOT needs an older OpenCV, so they get an environment of their own.
 .peers/.installed: tools/peers.txt | .env/.installed
 	.env/bin/python -m venv --system-site-packages .peers
 	.peers/bin/python -m pip install --quiet --requirement tools/peers.txt

@@ -40,7 +40,7 @@ def main() -> None:
             yield from trackers("small frames", find_sources(args.small), detector, args.reid)
             yield from trackers("1080p", large, detector, args.reid)
             if args.detector:
-                yield from key_frames([find_sources(clip)[0] for clip in args.clips], args.detector)
+                yield from (key_frames(clip, args.detector) for clip in args.clips)
         if "boxes" in args.only:
             yield from boxes_alone(find_sources(args.boxes) if args.boxes else [])
         if "paper" in args.only:

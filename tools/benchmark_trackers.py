@@ -14,7 +14,7 @@ from peer_trackers import Peer, import_ultralytics
 from timing import Row, Runs, seconds, take_turns
 
 from flowfuse import Detections, FFTPredictor, get_config
-from flowfuse.io.sources import Footage, Frame, Source
+from flowfuse.io.sources import Footage, Frame, Source, find_sources
 from flowfuse.runtime.detectors.choice import build_detector
 from flowfuse.runtime.reid import ReidModel
 from flowfuse.runtime.threads import thread_count
@@ -75,16 +75,13 @@ def _as_cars(found: Detections) -> Detections:
     return replace(found, classes=np.full(len(found), CAR))
 
 
-def key_frames(sources: list[Source], model: Path) -> Iterator[Row]:
-    for footage in map(Footage, sources):
-        ours, peer = FFTPredictor(fps=footage.fps, detector=model), Peer(BOTSORT, PROBABILITIES, footage.fps)
-        detect = build_detector(ours.cfg.FFT)
-        runs = {
-            "ours": lambda frame, _, ours=ours: ours(frame),
-            "peer": lambda frame, _, peer=peer, detect=detect: peer(frame, detect(frame)),
-        }
-        each, place = take_turns([(footage, runs)]), Path(str(footage.source.location)).parts[-2]
-        yield f"{model.stem} on key frames, {place}", "on every frame + BoT-SORT", each["ours"], each["peer"]
+def key_frames(clip: Path, model: Path) -> Row:
+    footage = Footage(find_sources(clip)[0])
+    ours, peer = FFTPredictor(fps=footage.fps, detector=model), Peer(BOTSORT, PROBABILITIES, footage.fps)
+    detect = build_detector(ours.cfg.FFT)
+    runs = {"ours": lambda frame, _: ours(frame), "peer": lambda frame, _: peer(frame, detect(frame))}
+    each = take_turns([(footage, runs)])
+    return f"{model.stem} on key frames, {clip.parent.name}", "on every frame + BoT-SORT", each["ours"], each["peer"]
 
 
 def boxes_alone(sources: list[Source]) -> Iterator[Row]:

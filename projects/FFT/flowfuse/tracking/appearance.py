@@ -15,10 +15,10 @@ RIDGE = 0.004  # a direction with less than this share of the variation is hardl
 
 class AppearanceMetric:
     def __init__(self) -> None:
-        self.mean, self.count = np.zeros(1, np.float32), 0
+        self.mean: np.ndarray = np.zeros(1, np.float32)
         self.directions = np.empty((0, 0), np.float32)  # each as long as the standard deviation along it
         self.changes = np.empty((0, 0), np.float32)  # waiting for the next update
-        self.variance, self.samples = 0.0, 0
+        self.count, self.variance, self.samples = 0, 0.0, 0
 
     def learn(self, embeddings: np.ndarray, changes: np.ndarray) -> None:
         """From matched detections, and the differences of those in clear view from their tracks' means."""

@@ -68,7 +68,7 @@ def assign(rows: np.ndarray, columns: np.ndarray, gains: np.ndarray) -> np.ndarr
     row_of, column_of = _renumber(rows[is_contested]), _renumber(columns[is_contested])
     pairs = np.full((row_of.max() + 1, column_of.max() + 1), -1)
     pairs[row_of, column_of] = worthwhile[is_contested]
-    chosen = pairs[linear_sum_assignment(np.append(gains, 0)[pairs], maximize=True)]
+    chosen = pairs[linear_sum_assignment(gains[pairs] * (pairs >= 0), maximize=True)]
     return np.concatenate([worthwhile[~is_contested], chosen[chosen >= 0]])
 
 

@@ -14,7 +14,7 @@ from .table import FILLABLE
 
 LIKELY = 0.4  # the score from which a box is kept
 SURE = 0.85  # and the score that a third of a track's boxes must reach, for the track to be kept
-_REPORTED = ("ids", "boxes", "scores", "classes", "detection_index", "velocities")
+_REPORTED = ("velocities", "ids", "boxes", "scores", "classes", "detection_index")
 
 
 @dataclass
@@ -23,12 +23,12 @@ class _Rows(Columns):
 
     frames: np.ndarray
     measurements: np.ndarray
+    velocities: np.ndarray
     ids: np.ndarray
     boxes: np.ndarray
     scores: np.ndarray
     classes: np.ndarray
     detection_index: np.ndarray
-    velocities: np.ndarray
 
 
 def link_offline(history: list[Tracks], settings: CfgNode) -> list[Tracks]:
@@ -41,8 +41,8 @@ def link_offline(history: list[Tracks], settings: CfgNode) -> list[Tracks]:
     rows = _Rows(
         np.repeat(np.arange(len(history)), list(map(len, history))),
         np.concatenate(list(map(_measurements, history))),
-        *(np.concatenate([getattr(each, name) for each in history]) for name in _REPORTED[:-1]),
         np.zeros((sum(map(len, history)), 2)),
+        *(np.concatenate([getattr(each, name) for each in history]) for name in _REPORTED[1:]),
     )
     tracks = (rows[group] for group in group_rows(rows.ids).values())
     finished = [
