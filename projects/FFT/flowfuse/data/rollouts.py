@@ -150,7 +150,7 @@ class Rollout(OnlineTracker):
         overlaps = geometry.pairwise_iou(geometry.from_state(predicted + offset * units), truth.boxes[t])
         overlap = overlaps[np.arange(len(objects)), objects] * there
         right = np.interp(overlap, RIGHT_IOU, (0, 1)) * truth.labelled[t, objects]
-        # A track on an object that is not its own still marks that object, which is worth something unless its own does.
+        # A track on the wrong object still marks it, which is worth something unless the right track does.
         taken, _, is_object = self._look_up(np.append(self._found_identities(), -1)[step.taken])
         marks = (
             np.interp(overlaps[np.arange(len(taken)), taken], RIGHT_IOU, (0, 1)) * is_object * truth.labelled[t, taken]
