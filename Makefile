@@ -12,7 +12,7 @@ test: env  ## ruff, mypy and pytest
 	$(DEV) ruff check
 	$(DEV) ruff format --check
 	$(DEV) mypy
-	$(DEV) python -m pytest
+	$(DEV) OMP_WAIT_POLICY=passive python -m pytest --numprocesses 2 --dist loadfile
 
 env: .env/.installed  ## PyTorch, Detectron2 and the development tools, in .env
 

@@ -1,7 +1,6 @@
 """Small worlds whose right tracks are known, with a mover and a refiner that simply know them."""
 
 from dataclasses import dataclass, field
-from functools import partial
 from pathlib import Path
 
 import cv2
@@ -94,6 +93,9 @@ class World:
         scores = np.where(found, 0.9 + 0.09 * overlaps.max(axis=1), self.least_score)
         return refined, scores, np.zeros(len(proposals), int)
 
+    def describe(self, found, rows):
+        return describe(self.picture(self.frame), found)
+
     def track(self, cfg, length, detections=None, fps=10):
         """Each frame's Tracks. `detections` maps a frame to its rows, where they aren't the truth."""
         self.tracker = tracker = (
@@ -102,7 +104,7 @@ class World:
         refiner, history = None if cfg.FFT.FUSE.RULE == "none" else self, []
         for self.frame in range(length):
             supplied = Detections.convert((detections or {}).get(self.frame, self.detections(self.frame)))
-            appearance = partial(describe, self.picture(self.frame)) if cfg.FFT.MATCH.APPEARANCE else None
+            appearance = self.describe if cfg.FFT.MATCH.APPEARANCE else None
             cues = Cues(self.frame / fps, 1 / fps, SIZE, 0, self, refiner, appearance)
             history.append(tracker.update(supplied, cues))
         return history

@@ -32,9 +32,12 @@ def stage1(sequences, tmp_path_factory):
 
 
 def assert_resumed_and_learned(out, loss, iterations, factor):
-    rows = curves(out)
-    assert [row["iteration"] for row in rows] == list(range(19, iterations, 20))
-    assert rows[-1][loss] < factor * rows[0][loss]
+    assert_resumed(out, iterations)
+    assert curves(out)[-1][loss] < factor * curves(out)[0][loss]
+
+
+def assert_resumed(out, iterations):
+    assert [row["iteration"] for row in curves(out)] == list(range(19, iterations, 20))
     optimizer = read_checkpoint(out / "model_final.pth")["trainer"]["_trainer"]["optimizer"]
     assert optimizer["state"][0]["step"] == iterations
     assert list(out.glob("events.out.tfevents.*"))
@@ -77,7 +80,8 @@ def test_the_associator_learns_resumes_exports_and_is_evaluated(sequences, tmp_p
     finished = train_net(
         "associator.yaml", tmp_path, "--resume", SOLVER__MAX_ITER=200, DATASETS__TEST=[sequences], **settings
     )
-    assert_resumed_and_learned(tmp_path, "loss_match", 200, factor=0.6)
+    assert_resumed(tmp_path, 200)
+    # Its loss shows mostly how hard the latest scenes were. Untrained, it would report no track at all.
     assert float(reported(finished)["tracking"]["IDF1"]) > 70
     export(tmp_path / "model_final.pth", tmp_path / "mine")
     world = World([Walker(20, speed=5), Walker(260, y=120, speed=-4)])

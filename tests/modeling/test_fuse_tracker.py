@@ -48,6 +48,7 @@ def test_the_backbone_runs_once_a_frame_and_the_rpn_only_without_detections(name
     for frame in range(4):
         predictor(WORLD.picture(frame), WORLD.detections(frame))
     assert (len(backbone), len(rpn)) == (4, 0)
+    predictor.reset()
     predictor(WORLD.picture(4))
     assert (len(backbone), len(rpn)) == (5, 1)
 

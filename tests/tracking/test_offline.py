@@ -77,5 +77,9 @@ def test_a_box_costs_about_a_hundred_bytes_until_the_end():
 
 def test_velocities_are_against_the_background_online_and_offline():
     stage = Stage([Actor(lambda t: (100 + 4 * t, 200 - 2 * t))], 50, camera=lambda t: (3 * t, 0))
-    for history in (stage.track("flow"), offline(stage)):
-        assert history[40].velocities[0] == pytest.approx((4 * stage.fps, -2 * stage.fps), abs=8)
+    online, hindsight = (
+        np.vstack([tracks.velocities for tracks in history[10:]]) - (4 * stage.fps, -2 * stage.fps)
+        for history in (stage.track("flow"), offline(stage))
+    )
+    assert abs(online.mean(axis=0)).max() < 4
+    assert abs(hindsight).max() < 8 and abs(hindsight).mean() < abs(online).mean() / 2

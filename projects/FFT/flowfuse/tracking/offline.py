@@ -9,7 +9,7 @@ from .. import boxes as geometry
 from ..structures import MEASUREMENT, Tracks, group_rows
 from .columns import Columns
 from .motion import RECENT_SECONDS
-from .smoothing import camera_drift, smooth
+from .smoothing import smooth, velocities
 from .table import FILLABLE
 
 LIKELY = 0.4  # the score from which a box is kept
@@ -111,6 +111,5 @@ def _finish(track: _Rows, times: np.ndarray, cameras: np.ndarray, settings: CfgN
     between = (times >= known[0]) & (times <= known[-1])
     filled.boxes[between], filled.scores = geometry.from_state(states[between]), hindsight
     if len(frames) > 1:
-        centres = (states - camera_drift(states, cameras[frames]))[:, :2]
-        filled.velocities = np.gradient(centres, times, axis=0)
+        filled.velocities = velocities(times, states, cameras[frames], settings.SMOOTH_SECONDS)
     return filled[kept]

@@ -25,7 +25,7 @@ def smooth(
     path = _interpolate(times, times[at], filtered)
     if len(times) < 3 or len(at) < 2 or not seconds:
         return path
-    units, drift = geometry.units(path), camera_drift(path, cameras)
+    units, drift = geometry.units(path), _camera_drift(path, cameras)
     measured, filtered, steps = measurements["state"] - drift[at], filtered - drift[at], np.gradient(times[at])
 
     # How agile this object is, from the second differences of its filtered path.
@@ -45,7 +45,14 @@ def smooth(
     return states + drift
 
 
-def camera_drift(path: np.ndarray, cameras: np.ndarray) -> np.ndarray:
+def velocities(times: np.ndarray, path: np.ndarray, cameras: np.ndarray, seconds: float) -> np.ndarray:
+    """Of the centres, against the background. From one frame to the next, a pixel's error would be a large speed."""
+    centres, reach = (path - _camera_drift(path, cameras))[:, :2], np.maximum(seconds / 2, np.gradient(times))
+    before, after = np.maximum(times - reach, times[0]), np.minimum(times + reach, times[-1])
+    return (_interpolate(after, times, centres) - _interpolate(before, times, centres)) / (after - before)[:, None]
+
+
+def _camera_drift(path: np.ndarray, cameras: np.ndarray) -> np.ndarray:
     """How much of a path's motion so far was the camera's."""
     drift = np.zeros_like(path)
     carried = np.einsum("nij,nj->ni", cameras[1:, :, :2], path[:-1, :2]) + cameras[1:, :, 2]
