@@ -57,6 +57,7 @@ def placement(states: np.ndarray, frame: np.ndarray) -> np.ndarray:
 
 def of_detections(
     boxes: np.ndarray,
+    pairs: Overlaps,
     sources: np.ndarray,
     scores: np.ndarray,
     classes: np.ndarray,
@@ -65,7 +66,6 @@ def of_detections(
 ) -> np.ndarray:
     """``scores`` are ``ScoreScale``'s. ``opinions`` are the refiner's scores, and -1 where it wasn't asked."""
     states, areas, values = sources[:, 0], geometry.areas(boxes), scores[:, 0]
-    pairs = Overlaps.of(boxes)
     rows, others = pairs.rows, pairs.others
     shared, leads = geometry.intersection(boxes[rows], boxes[others]), values[others] - values[rows]
     overlaps, under = shared / (areas[rows] + areas[others] - shared), shared * (leads > 0)

@@ -23,13 +23,15 @@ def weigh_detections(detections: Detections, stream: Stream, step: Step) -> Foun
     # An order of our own, so that the ids don't depend on the detector's.
     rows = np.lexsort((geometry.areas(detections.boxes), detections.boxes[:, 1], -detections.scores))
     classes = np.zeros(len(rows), np.int64) if detections.classes is None else detections.classes
-    rows = rows[
-        _without_twins(detections.boxes[rows], detections.scores[rows], is_person(classes[rows], stream.class_names))
-    ]
+    people = is_person(classes, stream.class_names)
+    pairs = Overlaps.of(detections.boxes[rows], people[rows])
+    if (is_twin := _twins(detections.boxes[rows], detections.scores[rows], pairs)).any():
+        rows = rows[~is_twin]
+        pairs = Overlaps.of(detections.boxes[rows], people[rows])
     boxes, scores, classes = detections.boxes[rows], stream.score_scale(detections.scores[rows]), classes[rows]
     refined, opinions = _refine(boxes, classes, np.ones(len(rows), bool), stream, step.cues)
     states = geometry.to_state(np.stack([boxes, refined], axis=1))
-    inputs = features.of_detections(boxes, states, scores, classes, opinions, step.frame)
+    inputs = features.of_detections(boxes, pairs, states, scores, classes, opinions, step.frame)
     inputs = features.join(inputs, stream.size_errors(states[:, 1], step.frame))
     shares, real = step.ask("weigh", features.join(inputs, inputs - stream.detections.mean[:-1]))
     state = states[:, 0] + shares * (states[:, 1] - states[:, 0])
@@ -38,26 +40,26 @@ def weigh_detections(detections: Detections, stream: Stream, step: Step) -> Foun
     return Found(boxes, state, states, rows, classes, features.join(inputs, real), embeddings)
 
 
-def _without_twins(boxes: np.ndarray, scores: np.ndarray, people: np.ndarray) -> np.ndarray:
-    """Those that no better box repeats. A rider and a bicycle may share one, and so may two equal scores."""
-    pairs = Overlaps.of(boxes)
+def _twins(boxes: np.ndarray, scores: np.ndarray, pairs: Overlaps) -> np.ndarray:
+    """Whether a better box repeats each one."""
     rows, others = pairs.rows, pairs.others
-    is_twin = (geometry.iou(boxes[rows], boxes[others]) > TWIN_IOU) & (people[rows] == people[others])
-    return ~pairs.largest(is_twin & (scores[others] > scores[rows]))
+    return pairs.largest((geometry.iou(boxes[rows], boxes[others]) > TWIN_IOU) & (scores[others] > scores[rows]))
 
 
 def measure_tracks(tracks: TrackTable, stream: Stream, step: Step) -> np.ndarray:
     """A track is measured by its detection or, without one, by its own refined box. Gives the features of that."""
     hit, predicted = step.taken >= 0, tracks.boxes
-    columns, is_confirmed = step.taken[hit], tracks.ids > 0
-    refined, opinions = _refine(predicted, tracks.classes, ~hit & is_confirmed & is_recent(tracks), stream, step.cues)
+    columns, is_confirmed, classes = step.taken[hit], tracks.ids > 0, tracks.classes
+    refined, opinions = _refine(predicted, classes, ~hit & is_confirmed & is_recent(tracks), stream, step.cues)
     recognised = opinions >= RECOGNISED
     boxes = np.where(recognised[:, None], refined, predicted)
     detection = np.zeros((len(tracks), DETECTION_FEATURES), np.float32)
     boxes[hit], detection[hit] = step.found.boxes[columns], step.found.features[columns]
     step.measured, step.is_measured = geometry.to_state(boxes), hit | recognised
 
-    pairs = Overlaps.of(np.hstack([np.minimum(boxes, predicted)[:, :2], np.maximum(boxes, predicted)[:, 2:]]))
+    reach = np.hstack([np.minimum(boxes, predicted)[:, :2], np.maximum(boxes, predicted)[:, 2:]])
+    classes[hit] = step.found.classes[columns]  # a new track has no vote yet
+    pairs = Overlaps.of(reach, is_person(classes, stream.class_names))
     covered = features.cover(pairs, boxes, boxes, (detection[:, -1] if step.detector_ran else tracks.scores)[:, None])
     claims = tracks.scores * is_confirmed
     contested = features.cover(pairs, boxes, predicted, features.join(claims, claims * ~hit))
