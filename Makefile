@@ -5,8 +5,8 @@ DEV := PATH="$(CURDIR)/.env/bin:$(CURDIR)/.env/oldest/bin:$$PATH" PYTHONDONTWRIT
 
 .PHONY: demo test env suite compare benchmark
 
-demo: .venv/.installed demo/vtest.avi  ## track the people in OpenCV's sample clip
-	.venv/bin/flowfuse track demo/vtest.avi --video --out demo
+demo: .venv/.installed demo/vtest.avi  ## track and count the people in OpenCV's sample clip
+	.venv/bin/flowfuse track demo/vtest.avi --line road=384,576,384,0 --video --out demo
 
 test: env  ## ruff, mypy and pytest
 	$(DEV) ruff check

@@ -70,7 +70,7 @@ def test_a_reference_pages_example_runs(code, names):
     assert {"figures", "footage", "error"} & set(names)
 
 
-@pytest.mark.parametrize("code", examples("README", "python"))
+@pytest.mark.parametrize("code", examples("README", "python", "counting"))
 def test_an_example_runs(code, names):
     if "replace_tracker" in code:
         assert names["ids"] is not None and names["picture"].shape == (240, 320, 3)
