@@ -1,7 +1,7 @@
 # Needs only Python and make. Each target sets up what it uses, inside this folder.
-PYTHON ?= python3
+PYTHON ?= python$(shell cat .python-version)
 # Conda packages come without bytecode, and importing PyTorch from source takes many seconds each time.
-DEV := PATH="$(CURDIR)/.env/bin:$(CURDIR)/.env/oldest/bin:$$PATH" PYTHONDONTWRITEBYTECODE=
+DEV := PATH="$(CURDIR)/.env/bin:$$PATH" PYTHONDONTWRITEBYTECODE=
 
 .PHONY: demo test env suite compare benchmark
 
@@ -33,11 +33,10 @@ benchmark: .peers/.installed  ## speed beside other trackers: make benchmark ARG
 demo/vtest.avi:
 	$(PYTHON) tools/fetch_demo_clip.py $@
 
-.env/.installed: environment.yml tests/oldest-python.yml pyproject.toml
-	$(PYTHON) -m venv .bootstrap
+.env/.installed: environment.yml pyproject.toml
+	python3 -m venv .bootstrap
 	.bootstrap/bin/python -m pip install --quiet py-rattler pyyaml
 	.bootstrap/bin/python tools/create_env.py environment.yml .env
-	.bootstrap/bin/python tools/create_env.py tests/oldest-python.yml .env/oldest
 	.env/bin/python -m pip install --quiet --editable ".[dev]"
 	touch $@
 

@@ -3,7 +3,7 @@ name: flowfuse
 channels:
   - conda-forge
 dependencies:
-  - python >=3.11,<3.13
+  - python 3.13.*  # the newest that Detectron2 is built for
   - detectron2 0.6.* cpu*
   - pytorch >=2.6 cpu*
   - torchvision * cpu*
