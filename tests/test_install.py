@@ -5,9 +5,9 @@ import os
 import shutil
 import subprocess
 import sys
+import tomllib
 
 import pytest
-import tomllib
 from footage import assert_tracked, write_sequence
 from scenes import ROOT
 
@@ -22,7 +22,7 @@ def run(*command, cwd, check=True):
 
 @pytest.fixture(scope="module")
 def home(tmp_path_factory):
-    """A folder with a fresh repository of the project's files, and an empty virtual environment."""
+    """A folder with a fresh repository of the project's files, and an empty virtual environment of users' Python."""
     home = tmp_path_factory.mktemp("install")
     ignore = shutil.ignore_patterns("__pycache__", "*.egg-info")
     for name in ("projects", "flownet2_ops"):
@@ -35,7 +35,8 @@ def home(tmp_path_factory):
         ["-c", "user.name=test", "-c", "user.email=test@example.com", "commit", "-m", "."],
     ):
         run("git", *command, cwd=home / "source")
-    run(sys.executable, "-m", "venv", "venv", cwd=home)
+    python = "python" + (ROOT / ".python-version").read_text().strip()
+    run(python if shutil.which(python) else sys.executable, "-m", "venv", home / "venv", cwd=ROOT)
     write_sequence(home / "clip")
     return home
 
@@ -61,12 +62,9 @@ def test_an_installed_flowfuse_tracks_and_evaluates(way, home):
 
 def test_the_lowest_declared_versions_install_together_and_work(home):
     project = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]
-    python = "python" + project["requires-python"].removeprefix(">=")
-    if not shutil.which(python) or subprocess.run([python, "-V"], capture_output=True).returncode:
-        pytest.skip(f"needs {python} on PATH, where `make test` puts it")
     assert all(">=" in each for each in project["dependencies"])
     lowest, command = [each.replace(">=", "==") for each in project["dependencies"]], home / "lowest/bin/flowfuse"
-    run(python, "-m", "venv", "lowest", cwd=home)
+    run(sys.executable, "-m", "venv", "lowest", cwd=home)
     run(home / "lowest/bin/python", "-m", "pip", "install", "--no-compile", "./source", *lowest, cwd=home)
 
     tracked = run(command, "track", "clip", "--out", "low", "--video", cwd=home)

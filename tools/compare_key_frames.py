@@ -12,7 +12,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import replace
-from itertools import islice
+from itertools import batched, islice
 from pathlib import Path
 
 import numpy as np
@@ -88,8 +88,7 @@ def milliseconds(sequence: Sequence, cfg: CfgNode) -> tuple[float, float]:
     footage, totals, count = open_footage(sequence), [0.0, 0.0], 0
     detector, peer = build_detector(cfg.FFT), Peer("ultralytics botsort", np.ones(1), footage.fps)
     runs: list[Callable] = [FFTPredictor(cfg, footage.fps), lambda image: peer(image, detector(image))]
-    images = footage.images()
-    while count < TIMED_FRAMES and (batch := list(islice(images, TURN))):
+    for batch in batched(islice(footage.images(), TIMED_FRAMES), TURN, strict=False):
         count += len(batch)
         for number, run in enumerate(runs):
             start = time.process_time()

@@ -26,7 +26,7 @@ def flow_picture(flow: np.ndarray | None, size: tuple[int, int]) -> np.ndarray:
     if flow is None:
         return np.full((size[1], size[0], 3), 255, np.uint8)
     speed, direction = cv2.cartToPolar(flow[..., 0], flow[..., 1], angleInDegrees=True)
-    saturation = np.clip(speed / max(np.percentile(speed, 99.5), 1.0), 0, 1)
+    saturation = np.clip(speed / np.maximum(np.percentile(speed, 99.5), 1), 0, 1)
     rgb = cv2.cvtColor(np.dstack([direction, saturation, np.ones_like(speed)]).astype(np.float32), cv2.COLOR_HSV2RGB)
     return cv2.resize((255 * rgb).astype(np.uint8), size)
 

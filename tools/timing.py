@@ -6,7 +6,7 @@ import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from fractions import Fraction
-from itertools import islice
+from itertools import batched
 from pathlib import Path
 
 import av
@@ -42,8 +42,7 @@ def take_turns(clips: Iterable[tuple[Iterable[Frame], Runs]]) -> dict[str, float
     """Each run's milliseconds a frame. They take turns, 50 decoded frames at a time."""
     totals, count = dict[str, float](), 0
     for clip, runs in clips:
-        frames = iter(clip)
-        while batch := list(islice(frames, 50)):
+        for batch in batched(clip, 50, strict=False):
             count += len(batch)
             for name, run in runs.items():
                 start = time.perf_counter()

@@ -51,7 +51,7 @@ def nms(boxes: np.ndarray, scores: np.ndarray, threshold: float | np.ndarray) ->
     ranks = order.argsort()
     beats = (pairwise_iou(boxes, boxes) > threshold) & (ranks[:, None] < ranks)
     kept = np.ones(len(order), bool)
-    for row in order[beats.any(axis=1)[order]]:
+    for row in order[np.any(beats, axis=1)[order]]:
         if kept[row]:
             kept &= ~beats[row]
     return kept.nonzero()[0]

@@ -5,7 +5,7 @@ import os
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import yaml
@@ -209,7 +209,7 @@ class FFTPredictor:
         write_state(Path(path), self.__getstate__())
 
     @classmethod
-    def load(cls, path: str | Path) -> "FFTPredictor":
+    def load(cls, path: str | Path) -> Self:
         """A predictor that goes on exactly as the saved one would have."""
         predictor = cls.__new__(cls)
         with reading_state(Path(path)) as state:

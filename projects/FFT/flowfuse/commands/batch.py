@@ -51,7 +51,7 @@ def track_sources(sources: Sequence[Source], options: Options, cluster: str | No
     return 1 if failed or names["stopped"] else 0
 
 
-def _here(sources: Sequence[Source], options: Options, control: Foreground) -> Generator[Outcome, None, None]:
+def _here(sources: Sequence[Source], options: Options, control: Foreground) -> Generator[Outcome]:
     threads = thread_count(options.cfg.FFT.THREADS)
     if len(sources) > 1 and any(source.is_stream for source in sources):
         if options.show:
@@ -64,9 +64,7 @@ def _here(sources: Sequence[Source], options: Options, control: Foreground) -> G
     return (attempt(source, options, control) for source in sources)
 
 
-def _in_threads(
-    sources: Sequence[Source], options: Options, control: Foreground, threads: int
-) -> Generator[Outcome, None, None]:
+def _in_threads(sources: Sequence[Source], options: Options, control: Foreground, threads: int) -> Generator[Outcome]:
     """A thread for each stream and one for all the files. In one process, they share the networks."""
     streams = sum(source.is_stream for source in sources)
     options = options.with_threads(threads // min(streams + 1, len(sources)))

@@ -25,9 +25,7 @@ logger = logging.getLogger(__name__)
 SILENCE_SECONDS = 120  # twice as long as NFS may cache a file's time
 
 
-def on_cluster(
-    address: str, sources: Sequence[Source], options: Options, control: Control
-) -> Generator[Outcome, None, None]:
+def on_cluster(address: str, sources: Sequence[Source], options: Options, control: Control) -> Generator[Outcome]:
     if options.show:
         raise InputError("--show can't be used with --cluster")
     if own := [each.name for each in sources if each.is_stream and not isinstance(each.location, str)]:

@@ -41,9 +41,7 @@ class _Shared:
 _shared: _Shared  # in a worker
 
 
-def in_processes(
-    sources: Sequence[Source], options: Options, control: Foreground, workers: int
-) -> Generator[Outcome, None, None]:
+def in_processes(sources: Sequence[Source], options: Options, control: Foreground, workers: int) -> Generator[Outcome]:
     context = multiprocessing.get_context("spawn")  # a fork would copy the libraries' thread pools
     shared, shown = _Shared(context), 0
     with ProcessPoolExecutor(workers, context, _start_worker, (shared,)) as pool:

@@ -1,6 +1,7 @@
 """Which reported id followed each true identity, frame by frame, as the CLEAR metrics match them."""
 
 from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 
@@ -28,7 +29,7 @@ class Sighting:
     subject: np.ndarray  # the one of the two that matters
 
     @classmethod
-    def of(cls, comparison: Comparison, true: int | None, result: int | None, is_false: bool = False) -> "Sighting":
+    def of(cls, comparison: Comparison, true: int | None, result: int | None, is_false: bool = False) -> Self:
         """From a row of the truth and one of the results."""
         truth, results = comparison.truth.rows, comparison.results
         rows, row = (results, result) if is_false else (truth, true)

@@ -21,11 +21,11 @@ class _Crop:
     @classmethod
     def of(cls, mask: np.ndarray) -> _Crop | None:
         mask = mask > 0.5 if mask.dtype.kind == "f" else mask
-        (rows,) = mask.any(axis=1).nonzero()
+        (rows,) = np.any(mask, axis=1).nonzero()
         if not len(rows):
             return None
         band = mask[rows[0] : rows[-1] + 1]
-        left, right = band.any(axis=0).nonzero()[0][[0, -1]].tolist()
+        left, right = np.any(band, axis=0).nonzero()[0][[0, -1]].tolist()
         return cls(int(rows[0]), left, right + 1 - left, np.packbits(band[:, left : right + 1], axis=1))
 
     def draw(self, canvas: np.ndarray) -> None:

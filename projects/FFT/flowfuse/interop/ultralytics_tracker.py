@@ -4,7 +4,7 @@ import math
 import warnings
 from dataclasses import dataclass
 from time import monotonic
-from typing import Any, TypeVar
+from typing import Any
 
 from fvcore.common.config import CfgNode
 
@@ -17,10 +17,8 @@ LEAST_SCORE = 0.1
 MAX_STEP = 60  # frames; the predictor takes much longer steps for a clock in the wrong unit
 TASKS = ("detect", "segment", "pose", "obb")
 
-Model = TypeVar("Model", bound=Any)
 
-
-def replace_tracker(model: Model, cfg: CfgNode | str = "fast", fps: float | None = None) -> Model:
+def replace_tracker[Model: Any](model: Model, cfg: CfgNode | str = "fast", fps: float | None = None) -> Model:
     """Make ``model.track(...)`` track with flowfuse, and return ``model``.
 
     ``cfg`` is as for ``FFTPredictor``. ``fps`` replaces the source's own frame rate; arrays and images count as 30.

@@ -12,11 +12,8 @@ _SAMPLES = 16
 
 def file_digest(path: Path) -> str:
     """A hash of every byte."""
-    digest = hashlib.sha256()
     with path.open("rb") as file:
-        while block := file.read(_BLOCK):
-            digest.update(block)
-    return digest.hexdigest()
+        return hashlib.file_digest(file, "sha256").hexdigest()
 
 
 def content_digest(path: Path, pattern: str = "*") -> str:

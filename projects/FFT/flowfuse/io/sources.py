@@ -206,7 +206,7 @@ class Footage:
         location = self.source.location
         return Camera(location) if isinstance(location, int) else VideoReader(location, self._threads)
 
-    def __iter__(self) -> Generator[Frame, None, None]:
+    def __iter__(self) -> Generator[Frame]:
         if self.has_frames and self.detections and self.detections.possible_shift and len(self.detections.rows):
             self._align(self.detections)
         count = 0
@@ -218,7 +218,7 @@ class Footage:
         if self.detections and self._is_read_through:
             self.detections.check_length(self.skipped + count)
 
-    def images(self) -> Generator[np.ndarray, None, None]:
+    def images(self) -> Generator[np.ndarray]:
         """The frames alone."""
         with closing(self._read()) as pictures:
             yield from (image for image, _ in pictures if image is not None)
@@ -234,7 +234,7 @@ class Footage:
                 with closing(Footage(whole).images()) as preview:
                     detections.align(islice(preview, skipped, None), skipped + 1)
 
-    def _read(self) -> Generator[tuple[np.ndarray | None, float], None, None]:
+    def _read(self) -> Generator[tuple[np.ndarray | None, float]]:
         """The frames from the start to the end. Seeking would lose count of a video's frames, so it is decoded."""
         source, self.skipped, count, time = self.source, 0, 0, 0.0
         with closing(self._unloaded()) as frames:
@@ -256,7 +256,7 @@ class Footage:
             nearest = f"it ends at {time:.2f} s" if self._is_read_through else f"the next is at {time:.2f} s"
             raise InputError(f"{source.name}: no frame at {source.start:g} s; {nearest}")
 
-    def _unloaded(self) -> Generator[tuple[Callable[[], np.ndarray | None], float], None, None]:
+    def _unloaded(self) -> Generator[tuple[Callable[[], np.ndarray | None], float]]:
         """For every frame, a function that gives its image, and its time."""
         timeline = Timeline(self.fps, use_stamps=not self.source.fps)
         if not self.has_frames:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, Self
 
 import cv2
 import numpy as np
@@ -17,7 +17,7 @@ class FlowFrame:
     scale: np.ndarray  # (4,): multiplies a box of the full frame into this one
 
     @classmethod
-    def of(cls, frame: np.ndarray, max_pixels: int, smooth: bool = True) -> "FlowFrame":
+    def of(cls, frame: np.ndarray, max_pixels: int, smooth: bool = True) -> Self:
         """Shrink a BGR frame to about ``max_pixels``; 0 keeps its size."""
         height, width = frame.shape[:2]
         shrink = min(1.0, (max_pixels / (height * width)) ** 0.5) if max_pixels else 1.0
@@ -27,7 +27,7 @@ class FlowFrame:
         )
 
     @classmethod
-    def of_small(cls, colour: np.ndarray, scale: np.ndarray) -> "FlowFrame":
+    def of_small(cls, colour: np.ndarray, scale: np.ndarray) -> Self:
         return cls(colour, cv2.cvtColor(colour, cv2.COLOR_BGR2GRAY), scale)
 
 

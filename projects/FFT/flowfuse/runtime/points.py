@@ -41,7 +41,7 @@ def _follow(
 def background_motion(first: FlowFrame, second: FlowFrame, targets: np.ndarray) -> np.ndarray:
     """The 2x3 similarity transform of whatever lies outside the ``targets``."""
     points = _lattice(*(first.grey.shape[::-1] / first.scale[:2]))
-    clear = ~((points[:, None] > targets[:, :2]) & (points[:, None] < targets[:, 2:])).all(axis=2).any(axis=1)
+    clear = ~np.all((points[:, None] > targets[:, :2]) & (points[:, None] < targets[:, 2:]), axis=2).any(axis=1)
     points = points[clear] if clear.mean() > 0.25 else points
     moved, found = _follow(first, second, points, points, BACKGROUND_LEVELS)
     return camera.fit(points[found], moved[found], first.scale)

@@ -1,6 +1,6 @@
 """A trained network on PyTorch."""
 
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 import torch
@@ -19,7 +19,7 @@ class TorchNetwork:
         self._device = next(network.parameters()).device
 
     @classmethod
-    def load(cls, weights: str, architecture: str, device: str, threads: int) -> "TorchNetwork":
+    def load(cls, weights: str, architecture: str, device: str, threads: int) -> Self:
         network, cfg = load_network(weights, architecture)
         return cls(network.to(torch_device(device, threads)), cfg)
 

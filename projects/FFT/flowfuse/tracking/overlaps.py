@@ -1,6 +1,7 @@
 """Which boxes touch which, without comparing them all."""
 
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 
@@ -14,7 +15,7 @@ class Overlaps:
     starts: np.ndarray  # where each row's pairs begin
 
     @classmethod
-    def of(cls, boxes: np.ndarray, people: np.ndarray) -> "Overlaps":
+    def of(cls, boxes: np.ndarray, people: np.ndarray) -> Self:
         """``people`` are paired only with each other, as a rider and a bicycle may share a box."""
         # A sweep from left to right: a box can only touch those that begin before it ends.
         order, places = boxes[:, 0].argsort(), np.arange(len(boxes))

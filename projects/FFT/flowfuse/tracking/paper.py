@@ -1,6 +1,7 @@
 """The paper's Algorithm 1, to the letter. Comments give its steps, and in brackets its lines and symbols."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 from fvcore.common.config import CfgNode
@@ -21,7 +22,7 @@ class Boxes(Columns):
     ages: np.ndarray  # how many frames ago the box was seen
 
     @classmethod
-    def of(cls, detections: Detections | None) -> "Boxes":
+    def of(cls, detections: Detections | None) -> Self:
         found = detections or Detections(np.empty((0, 4)), np.empty(0))
         ids, ages, classes = np.zeros((3, len(found)), np.int64)
         classes = classes if found.classes is None else found.classes

@@ -1,7 +1,7 @@
 """What the default tracker knows of each track, and of each detection in the current frame."""
 
 from dataclasses import dataclass, field, fields
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
@@ -32,7 +32,7 @@ class Found(Columns):
     embeddings: np.ndarray  # of no width if there is no appearance
 
     @classmethod
-    def none(cls) -> "Found":
+    def none(cls) -> Self:
         boxes, rows, features = np.empty((0, 4)), np.empty(0, np.int64), np.empty((0, DETECTION_FEATURES))
         return cls(boxes, boxes, np.empty((0, 2, 4)), rows, rows, features, np.empty((0, 0)))
 
@@ -82,7 +82,7 @@ class TrackTable(Columns):
     occlusion: np.ndarray = _column()  # how much of it another track covered in the last frame
 
     @classmethod
-    def zeros(cls, count: int, embedding_width: int = 0) -> "TrackTable":
+    def zeros(cls, count: int, embedding_width: int = 0) -> Self:
         tracks = cls(**{f.name: np.zeros((count, *f.metadata["shape"]), f.metadata["dtype"]) for f in fields(cls)})
         tracks.embeddings = np.zeros((*tracks.embeddings.shape[:2], embedding_width), np.float32)
         return tracks

@@ -55,7 +55,7 @@ def detect(world: World, truth: Truth, chance: Chance) -> list[tuple[Detections,
         boxes, confidence = np.hstack([boxes, extra_boxes]), np.hstack([confidence, extra_confidence])
         scores, found, chances = _scores(confidence, chance)
         _relabel(world, truth, chances[:, :count], found[:, :count], chance)
-        if (truth.boxes >= 0).all(axis=-1)[truth.labelled].all():
+        if (truth.boxes[truth.labelled] >= 0).all():
             boxes = geometry.clip(boxes, *world.size)
         found &= (geometry.sizes(geometry.clip(boxes, *world.size)) > 2).all(axis=-1)
         found &= ~chance.happens(chance.choice([0, 0, 0, 0.02]), (length, 1))  # whole frames go missing

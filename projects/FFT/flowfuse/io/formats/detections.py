@@ -31,7 +31,7 @@ class DetectionFile:
         if not finite.all():
             logger.warning("%s: %d rows hold NaN or infinity, and are left out", path, (~finite).sum())
         rows = rows[finite]
-        rows.reject((sizes(rows.boxes) < 0).any(axis=1), "the box has a negative size")
+        rows.reject(np.any(sizes(rows.boxes) < 0, axis=1), "the box has a negative size")
         as_written = rows.frames
         rows, self.possible_shift = counted_from_one(rows, clip)  # in frames; ``align`` decides on it
         if (rows.frames > as_written).any():
@@ -87,7 +87,7 @@ class DetectionFile:
         if size != self._frame_size:
             scaled, self._frame_size = rows.in_pixels(size), size
             scaled.check_coordinates(size)
-            self._boxes, self._outside = scaled.boxes, (scaled.boxes[:, :2] >= size).any(axis=1)
+            self._boxes, self._outside = scaled.boxes, np.any(scaled.boxes[:, :2] >= size, axis=1)
         # Only a frame that has such a box is refused, since the others may be for later frames of another size.
         if self._outside[index].any() and self._outside.sum() > max(MAX_OUTSIDE, MAX_OUTSIDE_SHARE * len(rows)):
             raise InputError(

@@ -3,14 +3,12 @@
 from collections import deque
 from collections.abc import Callable, Generator, Iterable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import Any, TypeVar
-
-T = TypeVar("T")
+from typing import Any
 
 DEPTH = 6  # frames queued: enough to keep the codecs busy through the slow frames, on which the network runs
 
 
-def read_ahead(items: Iterable[T]) -> Generator[T, None, None]:
+def read_ahead[T](items: Iterable[T]) -> Generator[T]:
     """Iterate over ``items``, none of them None, while a thread fetches the next few."""
     iterator = iter(items)
     with ThreadPoolExecutor(1) as pool:

@@ -68,7 +68,7 @@ class LiveFeed:
         self._changed, self._closed = threading.Condition(), threading.Event()
         self._last_arrival = time.monotonic()
 
-    def frames(self, stop: Stop) -> Generator[tuple[Callable[[], np.ndarray], float], None, None]:
+    def frames(self, stop: Stop) -> Generator[tuple[Callable[[], np.ndarray], float]]:
         """For each frame, a function that gives its image, and its time."""
         thread = threading.Thread(target=self._run, daemon=True)
         thread.start()
