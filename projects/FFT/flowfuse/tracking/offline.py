@@ -95,7 +95,7 @@ def _finish(track: _Rows, times: np.ndarray, cameras: np.ndarray, settings: CfgN
     filled.scores[is_absent] = 0
 
     # A box is as likely as its track's next ones, which gives a track its tentative start back.
-    known, totals = times[at[seen]], np.append(0, track.scores[seen].cumsum())
+    known, totals = times[at[seen]], np.cumulative_sum(track.scores[seen], dtype=float, include_initial=True)
     first, last = known.searchsorted(times), known.searchsorted(times + RECENT_SECONDS, "right")
     hindsight = np.maximum(filled.scores, (totals[last] - totals[first]) / np.maximum(last - first, 1))
     is_there = ~is_absent & (filled.measurements["is_measured"] | ~filled.measurements["is_missed"])
