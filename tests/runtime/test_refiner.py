@@ -36,6 +36,17 @@ def test_the_backbone_runs_by_video_time(fps, rule, encoded):
     assert network.encoded == encoded
 
 
+def test_the_backbone_rests_while_it_recognises_nothing_and_returns_when_it_does():
+    red, blue = Walker(20, hidden=range(21)), Walker(200, hidden=range(21, 70))
+    world, network = World([red, blue]), RedFinder()
+    predictor, runs = FFTPredictor(config(FUSE__SHORT_SIDE=240), 7, network=network), []
+    for frame in range(70):
+        predictor(world.picture(frame), world.detections(frame), frame / 7 + frame * 1e-6)
+        runs.append(network.encoded)
+    assert runs[20] == 3  # a trial each second
+    assert runs[69] - runs[55] == 14
+
+
 @pytest.mark.parametrize("short_side", [240, 120])
 def test_an_answer_from_the_key_frame_lands_where_the_object_is_now(short_side):
     world, network = World([Walker(40, speed=5)]), RedFinder()

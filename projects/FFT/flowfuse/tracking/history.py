@@ -15,12 +15,12 @@ APPEARANCE_SECONDS = np.array([6.0, 0.8])  # one mean outlasts a meeting with an
 
 
 class RunningMean:
-    def __init__(self, width: int) -> None:
-        self.mean, self.count = np.zeros(width), 0
+    def __init__(self, width: int, memory: int = STREAM_MEMORY) -> None:
+        self.mean, self.count, self._memory = np.zeros(width), 0, memory
 
     def add(self, values: np.ndarray) -> None:
         if len(values):
-            self.count = min(self.count, STREAM_MEMORY) + len(values)
+            self.count = min(self.count, self._memory) + len(values)
             self.mean = self.mean + (values.sum(axis=0) - len(values) * self.mean) / self.count
 
 
@@ -32,6 +32,10 @@ class Stream:
         self.detections, self.errors = RunningMean(DETECTION_FEATURES), RunningMean(ERROR_FEATURES)
         self.misses = RunningMean(2)  # the share of tracks that the next run misses, and that it misses in plain view
         self.starts = RunningMean(3)  # of new tracks: the share that is found again, their score, and the product
+        self.recognition, self.next_trial = (
+            RunningMean(1, TRACK_MEMORY),
+            0.0,
+        )  # of the refiner, and when to try it again
         self.appearance = AppearanceMetric()
         self.perspective = RunningMean(25)  # the second moments of 1, x, y, w and h
         self.extent = np.array([np.inf, np.inf, -np.inf, -np.inf])

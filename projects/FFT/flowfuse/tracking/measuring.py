@@ -7,7 +7,7 @@ from ..structures import Detections
 from . import features
 from .classes import is_among, is_person
 from .history import Stream
-from .motion import is_recent
+from .motion import RECENT_SECONDS, is_recent
 from .overlaps import Overlaps
 from .protocols import Cues
 from .step import Step
@@ -17,12 +17,31 @@ TWIN_IOU = 0.85  # detectors suppress within each class only, so a car may come 
 RECOGNISED = 0.5  # the refiner's score from which a track's refined box counts as a measurement of it
 
 
+def refiner_knows(detections: Detections | None, stream: Stream, cues: Cues) -> bool:
+    """Whether the refiner recognises what this stream detects. If not, it would only add noise and take time.
+
+    Now and then it is tried on the better half of the detections.
+    """
+    if detections and cues.refiner and cues.time >= stream.next_trial:
+        stream.class_names.update(detections.class_names or {})
+        is_better = detections.scores >= np.median(detections.scores)
+        _, opinions = _refine(detections.boxes, _classes(detections), is_better, stream, cues)
+        if (opinions >= 0).any():
+            stream.next_trial = cues.time + RECENT_SECONDS
+            stream.recognition.add(opinions[opinions >= 0].mean(keepdims=True)[None])
+    return not stream.recognition.count or bool(stream.recognition.mean[0] >= RECOGNISED)
+
+
+def _classes(detections: Detections) -> np.ndarray:
+    return np.zeros(len(detections), np.int64) if detections.classes is None else detections.classes
+
+
 def weigh_detections(detections: Detections, stream: Stream, step: Step) -> Found:
     """Mix each detection with its refined self, and judge whether it is real."""
     stream.class_names.update(detections.class_names or {})
     # An order of our own, so that the ids don't depend on the detector's.
     rows = np.lexsort((geometry.areas(detections.boxes), detections.boxes[:, 1], -detections.scores))
-    classes = np.zeros(len(rows), np.int64) if detections.classes is None else detections.classes
+    classes = _classes(detections)
     people = is_person(classes, stream.class_names)
     pairs = Overlaps.of(detections.boxes[rows], people[rows])
     if (is_twin := _twins(detections.boxes[rows], detections.scores[rows], pairs)).any():

@@ -9,7 +9,7 @@ from .. import boxes as geometry
 from ..structures import MEASUREMENT, Detections, Tracks
 from . import features, history, motion
 from .matching import match
-from .measuring import measure_tracks, weigh_detections
+from .measuring import measure_tracks, refiner_knows, weigh_detections
 from .protocols import Associator, Cues
 from .step import Step
 from .table import DETECTED, FILLABLE, FLOWED, LAST, TrackTable
@@ -45,6 +45,8 @@ class OnlineTracker:
         return self._report(step)
 
     def _begin(self, detections: Detections | None, cues: Cues) -> Step:
+        if not refiner_knows(detections, self.stream, cues):
+            cues = replace(cues, refiner=None)
         frame, stream = self.stream.frame(detections, cues.size), self.stream.features(detections, cues)
         return Step(cues, self._network, detections is not None, frame, stream)
 
