@@ -26,7 +26,7 @@ def test_a_gap_in_the_detections_is_filled():
 
 
 def test_a_track_gets_its_tentative_start_back():
-    stage = Stage([Actor(lambda t: (20 + 2 * t, 250)), Actor(lambda t: (4 * t, 50) if t > 9 else None, score=0.4)], 50)
+    stage = Stage([Actor(lambda t: (20 + 2 * t, 250)), Actor(lambda t: (4 * t, 50) if t > 9 else None, score=0.3)], 50)
     assert stage.keeps_ids(offline(stage), share=1)
     assert not stage.keeps_ids(stage.track("flow"), share=1)
 

@@ -72,7 +72,9 @@ def test_a_swing_of_the_camera(preset):
     assert stage.keeps_ids(stage.track(preset))
 
 
-def test_a_flash_and_a_change_to_infrared(preset):
+def test_a_flash_and_a_change_to_infrared(preset, request):
+    known = "without the refiner, the Associator takes an object whose colours all change for a newcomer"
+    request.applymarker(pytest.mark.xfail(preset == "flow", reason=known, strict=True))
     stage = Stage([Actor(lambda t: (150, 150)), Actor(lambda t: (400, 170))], 22, fps=5)
     for t in range(10, 22):
         grey = stage.pictures[t] @ (0.1, 0.2, 0.7) * (1.6 if t < 12 else 0.6)

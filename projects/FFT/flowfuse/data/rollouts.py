@@ -20,7 +20,8 @@ Sample = tuple[tuple[np.ndarray, ...], tuple[np.ndarray, ...]]  # a part's input
 SAMPLES_PER_SCENE = 60
 IDENTITY_SECONDS = 1.5  # a track that strays is taught to go back to its object, until it has been away about so long
 TENTATIVE_WEIGHT = 0.3  # of a match of a track that was never reported, where a mistake costs little
-USURPER_WEIGHT = 3.5  # and of giving a long-lost id to another object, which spoils two identities
+USURPER_WEIGHT = 3.5  # and of giving a lost id to another object, which spoils two identities
+RETURN_WEIGHT = 2.5  # and of failing to give it back to its own, which spoils one
 STRAYED_WEIGHT = 0.5  # and of a track that has strayed: going back is a second switch, so it should be sure first
 RIGHT_IOU = (0.3, 0.6)  # a reported box is wrong under the first, and wholly right from the second on
 
@@ -81,7 +82,9 @@ class Rollout(OnlineTracker):
         elif graph == "match":
             rows, columns = inputs[-2:]
             same = self._owned[rows] == self._found_identities()[columns]
-            weights = np.where((self.tracks.time_since_detection[rows] > 1) & ~same, USURPER_WEIGHT, 1)
+            is_long_lost = self.tracks.time_since_detection[rows] > 1
+            has_left = ((self._owned >= 0) & (self.tracks.misses > 0) & ~self._look_up(self._owned)[2])[rows]
+            weights = np.where(is_long_lost | has_left, np.where(same, RETURN_WEIGHT, USURPER_WEIGHT), 1)
             latest = np.array([self._latest.get(serial, -1) for serial in self.tracks.serials.tolist()])
             weights = weights * np.where((self._owned >= 0) & (latest != self._owned), STRAYED_WEIGHT, 1)[rows]
             self._keep("match", same, np.where(self.tracks.ids[rows] > 0, weights, TENTATIVE_WEIGHT))

@@ -45,8 +45,8 @@ def detect(world: World, truth: Truth, chance: Chance) -> list[tuple[Detections,
     if chance.happens(0.14):  # an exact detector
         boxes, found = truth.boxes, truth.labelled
         scores = np.full(found.shape, chance.choice([1, chance.uniform(0.5, 1)]))
-        if chance.happens(0.4):
-            scores = chance.uniform(0.4, 0.95, count) + chance.uniform(-0.03, 0.03, found.shape)
+        if chance.happens(0.6):
+            scores = chance.uniform(0.25, 0.95, count) + chance.uniform(-0.03, 0.03, found.shape)
             boxes = jitter(boxes, chance.normal(0, chance.between(0.001, 0.02), boxes.shape))
     else:
         confidence = _confidence(world, truth, chance)

@@ -116,7 +116,7 @@ class Senses:
             return chance.normal(size=(*shape, DIMENSIONS)) * spectrum
 
         # Each part's length is relative to what all objects have in common. Rigid things in steady light change little.
-        steadiness = chance.between(0.03, 1) if chance.happens(0.25) else 1
+        steadiness = chance.between(0.03, 1) if chance.happens(0.35) else 1
         level = steadiness * chance.between(0.5, 0.9)
         variety = chance.between(0.7, 1.2) if chance.happens(0.9) else chance.between(0.35, 0.7)
         own = 1.15 * variety * directions(count)
@@ -141,11 +141,12 @@ class Senses:
         self._opacity = 1 - steadiness * chance.uniform(0.05, 0.4)  # the share of a box that is the object
         self._background = chance.between(0.4, 1.2) * directions(4)
         self._light = np.ones((length, 1, DIMENSIONS)) / DIMENSIONS**0.5
-        self.light_changes = chance.choice(length, chance.choice([0, 1, 3], p=[0.6, 0.2, 0.2]))
+        self.light_changes = chance.choice(length, chance.choice([0, 1, 3], p=[0.45, 0.2, 0.35]))
         for change in self.light_changes:
             self._light[change:] += directions() * chance.between(0.3, 2)
             self._light[change:] /= np.linalg.norm(self._light[change])
             if chance.happens(0.5):  # as from colour to infrared
+                self._looks[change:] *= chance.uniform(0, 1)
                 self._looks[change:] += directions(count) * chance.between(0.2, 1)
 
     def describe(self, boxes: np.ndarray, rows: np.ndarray) -> np.ndarray:

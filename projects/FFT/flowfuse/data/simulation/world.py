@@ -50,14 +50,16 @@ def make_world(chance: Chance) -> World:
     cast.velocity[:, is_still] = 0
     cast.shape[roles != TARGET] *= np.exp(chance.normal(0, 0.3, (POOL, 3)))[roles != TARGET]
     cast.shape[roles == CLUTTER] *= chance.between(0.35, 1.1)
-    paths, exists = _place(chance, cast, camera, fps, distance)
+    is_quiet = chance.happens(0.35)  # few are in view, so little is known of the stream when one of them returns
+    paths, exists = _place(chance, cast, camera, fps, distance, 0.8 if is_quiet else chance.choice([0, 0.2, 0.6]))
     boxes, depth = _project(chance, cast, camera, paths, fps, is_still)
 
     doors = chance.happens(chance.choice([0.03, 0.15, 0.4]), (2, POOL)) * chance.uniform(0, length, (2, POOL))
     frames = np.arange(length)[:, None]
     depth[~exists | (frames < doors[0]) | (frames >= length - doors[1])] = np.inf
     in_view = np.isfinite(depth) & (geometry.inside_shares(boxes, tuple(size)) > 0)
-    kept = _select(chance, cast, paths, in_view, roles)
+    crowd = chance.uniform(0.5, 2.5) if is_quiet else chance.uniform(0.12, 1) * cast.crowd
+    kept = _select(cast, paths, in_view, roles, crowd)
     world = World(
         fps,
         (int(size[0]), int(size[1])),
@@ -90,7 +92,9 @@ def _film(chance: Chance, cast: Cast, fps: float, focal: float, distance: float,
     return _Camera(position, height, cast.elevation, focal * np.exp(zoom * (cast.drive is None)), turn, size)
 
 
-def _place(chance: Chance, cast: Cast, camera: _Camera, fps: float, distance: float) -> tuple[np.ndarray, np.ndarray]:
+def _place(
+    chance: Chance, cast: Cast, camera: _Camera, fps: float, distance: float, leaving: float
+) -> tuple[np.ndarray, np.ndarray]:
     """(T, N, 2) paths, each of which passes before the camera at a moment of its own, and when each object exists."""
     length = len(cast.velocity)
     moment, reach = chance.choice(length, POOL), distance * camera.size / camera.focal[0] / 2
@@ -109,15 +113,15 @@ def _place(chance: Chance, cast: Cast, camera: _Camera, fps: float, distance: fl
         spots[follows] = spots[follows - 1] + chance.normal(0, 1.3, (len(follows), 2)) * cast.shape[follows, :1]
         moment[follows] = moment[follows - 1]
 
-    # Some leave the view, wait and come back. As often, it is another that comes back in their place.
+    # A share, ``leaving``, go out of view, wait and come back. Often it is another that comes back in their place.
     since, exists = (np.arange(length)[:, None] - moment) / fps, np.ones((length, POOL), bool)
-    for each in np.flatnonzero(chance.happens(chance.choice([0, 0.2, 0.8]) * (cast.drive is None), POOL // 2)) * 2:
+    for each in np.flatnonzero(chance.happens(leaving * (cast.drive is None), POOL // 2)) * 2:
         side, wait = np.sign(cast.velocity[moment[each], each, 0]), chance.between(0.1, 6)
         goes = (since[:, each] < 0) * 1.0 - (since[:, each] > wait)
         cast.velocity[:, each] *= lag(goes, fps * chance.between(0.02, 0.4))[:, None]
         edge = (side * reach[0] + distance * camera.turn[moment[each], 0]) * spread[each]
         spots[each] = edge + side * cast.shape[each, 0] * chance.uniform(0.3, 1.5), away[each]
-        if chance.happens(0.45 if wait > 1 else 0.8):  # turning round takes time
+        if chance.happens(0.35 if wait > 1 else 0.8):  # turning round takes time
             cast.velocity[:, each + 1], moment[each + 1] = cast.velocity[:, each], moment[each]
             spots[each + 1] = spots[each] + (0, chance.normal(0, 0.7))
             exists[:, each], exists[:, each + 1] = since[:, each] < 0, since[:, each] >= 0
@@ -158,9 +162,8 @@ def _project(
     return boxes, np.where(is_ahead & (sizes.min(axis=-1) > 4), depth, np.inf)
 
 
-def _select(chance: Chance, cast: Cast, paths: np.ndarray, in_view: np.ndarray, roles: np.ndarray) -> list[int]:
-    """Objects that don't walk through each other, until the view is as full as this scene should be."""
-    crowd = chance.uniform(0.5, 2.5) if chance.happens(0.25) else chance.uniform(0.12, 1) * cast.crowd
+def _select(cast: Cast, paths: np.ndarray, in_view: np.ndarray, roles: np.ndarray, crowd: float) -> list[int]:
+    """Objects that don't walk through each other, until ``crowd`` of them are in view on average."""
     kept: list[int] = []
     for each in np.flatnonzero(in_view.any(axis=0)).tolist():
         gaps = np.linalg.norm(paths[:, kept] - paths[:, [each]], axis=-1)[in_view[:, kept] & in_view[:, [each]]]
