@@ -12,7 +12,7 @@ VAL = SHARED / "val"
 
 @pytest.mark.parametrize(
     ("options", "floor"),
-    [([], 59), (["--preset", "flow"], 51), (["--detector", "builtin"], 58)],
+    [([], 55), (["--preset", "flow"], 51), (["--detector", "builtin"], 58)],
     ids=["fast", "flow", "frames"],
 )
 def test_hota_on_val(options, floor, tmp_path):

@@ -98,7 +98,7 @@ def test_a_models_masks_keypoints_and_angles_come_back(build, suffix):
         torch.nn.init.ones_(model.model.model[-1].proto.cv3.bn.bias)
         for branch in model.model.model[-1].cv4:
             torch.nn.init.ones_(branch[-1].bias)
-    options = {"conf": 1e-6, "max_det": 4, **QUICK}
+    options = {"conf": 1e-6, "max_det": 4, "retina_masks": False, **QUICK}
     (found,) = model(frame, **options)
     (found.obb or found.boxes).data[:, -2].numpy()[:] = 0.95
     tracks = pickle.loads(pickle.dumps(FFTPredictor("flow")(frame, found)))[::-1]

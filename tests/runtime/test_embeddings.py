@@ -39,7 +39,7 @@ def test_crops_are_fed_as_torchvision_would(model):
 def meeting(swap, has_frames, unknown=range(0)):
     """Two objects of one colour leave for two seconds, and return midway between their places."""
     predictor, generator, frame = FFTPredictor("flow", FPS), np.random.default_rng(1), World([]).picture(0)
-    frame[:] = frame[:1]  # the same colours at every height
+    frame[:] = generator.integers(90, 120, (*frame.shape[:2], 1))  # the same colours everywhere
     for number in range(64):
         tops = [] if 40 <= number < 60 else [60, 100] if number < 40 else [79, 81]
         lefts = [140, 140] if number < 40 else [122, 158]

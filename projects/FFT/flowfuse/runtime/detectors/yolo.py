@@ -43,7 +43,7 @@ def ultralytics(export: Export) -> Layout | None:
 
     if rows.shape[1] in cells and 0 < (count := len(names or ()) or len(rows) - 4 - masks) <= len(rows) - 4:
         # v8 and 11: a column for each cell.
-        return layout(lambda found: best_classes(found[key][:4].T, found[key][4 : 4 + count].T), count, nms_iou=0.7)
+        return layout(lambda found: best_classes(found[key][:4].T, found[key][4 : 4 + count].T), count, nms_iou=0.5)
     if len(rows) / 3 in cells and 0 < (count := len(names or ()) or rows.shape[1] - 5 - masks) <= rows.shape[1] - 5:
         # v5: a row for each of a cell's three anchors.
         return layout(lambda found: _with_objectness(found[key][:, : 5 + count]), count, nms_iou=0.45)
