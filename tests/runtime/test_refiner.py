@@ -41,7 +41,7 @@ def test_the_backbone_rests_while_it_recognises_nothing_and_returns_when_it_does
     world, network = World([red, blue]), RedFinder()
     predictor, runs = FFTPredictor(config(FUSE__SHORT_SIDE=240), 7, network=network), []
     for frame in range(70):
-        predictor(world.picture(frame), world.detections(frame), frame / 7 + frame * 1e-6)
+        predictor(world.picture(frame), world.detections(frame), frame / 6.99 - 100)  # a clock may start anywhere
         runs.append(network.encoded)
     assert runs[20] == 3  # a trial each second
     assert runs[69] - runs[55] == 14

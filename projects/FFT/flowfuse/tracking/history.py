@@ -32,10 +32,8 @@ class Stream:
         self.detections, self.errors = RunningMean(DETECTION_FEATURES), RunningMean(ERROR_FEATURES)
         self.misses = RunningMean(2)  # the share of tracks that the next run misses, and that it misses in plain view
         self.starts = RunningMean(3)  # of new tracks: the share that is found again, their score, and the product
-        self.recognition, self.next_trial = (
-            RunningMean(1, TRACK_MEMORY),
-            0.0,
-        )  # of the refiner, and when to try it again
+        self.recognition = RunningMean(1, TRACK_MEMORY)  # the refiner's score in its trials
+        self.next_trial = -np.inf
         self.appearance = AppearanceMetric()
         self.perspective = RunningMean(25)  # the second moments of 1, x, y, w and h
         self.extent = np.array([np.inf, np.inf, -np.inf, -np.inf])
