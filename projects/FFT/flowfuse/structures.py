@@ -34,6 +34,9 @@ class Detections:
     embeddings: np.ndarray | None = None  # (N, D): each one's appearance, or zeros where it is unknown
     extras: Extras | None = field(default=None, repr=False)  # masks, keypoints and the like, for the tracks
 
+    def classes_or_zeros(self) -> np.ndarray:
+        return np.zeros(len(self), np.int64) if self.classes is None else self.classes
+
     def __len__(self) -> int:
         return len(self.boxes)
 

@@ -25,15 +25,11 @@ def refiner_knows(detections: Detections | None, stream: Stream, cues: Cues) -> 
     if detections and cues.refiner and cues.time >= stream.next_trial:
         stream.class_names.update(detections.class_names or {})
         is_better = detections.scores >= np.median(detections.scores)
-        _, opinions = _refine(detections.boxes, _classes(detections), is_better, stream, cues)
+        _, opinions = _refine(detections.boxes, detections.classes_or_zeros(), is_better, stream, cues)
         if (opinions >= 0).any():
             stream.next_trial = cues.time + RECENT_SECONDS
             stream.recognition.add(opinions[opinions >= 0].mean(keepdims=True)[None])
     return not stream.recognition.count or bool(stream.recognition.mean[0] >= RECOGNISED)
-
-
-def _classes(detections: Detections) -> np.ndarray:
-    return np.zeros(len(detections), np.int64) if detections.classes is None else detections.classes
 
 
 def weigh_detections(detections: Detections, stream: Stream, step: Step) -> Found:
@@ -41,7 +37,7 @@ def weigh_detections(detections: Detections, stream: Stream, step: Step) -> Foun
     stream.class_names.update(detections.class_names or {})
     # An order of our own, so that the ids don't depend on the detector's.
     rows = np.lexsort((geometry.areas(detections.boxes), detections.boxes[:, 1], -detections.scores))
-    classes = _classes(detections)
+    classes = detections.classes_or_zeros()
     people = is_person(classes, stream.class_names)
     pairs = Overlaps.of(detections.boxes[rows], people[rows])
     if (is_twin := _twins(detections.boxes[rows], detections.scores[rows], pairs)).any():

@@ -24,9 +24,8 @@ class Boxes(Columns):
     @classmethod
     def of(cls, detections: Detections | None) -> Self:
         found = detections or Detections(np.empty((0, 4)), np.empty(0))
-        ids, ages, classes = np.zeros((3, len(found)), np.int64)
-        classes = classes if found.classes is None else found.classes
-        return cls(found.boxes, found.scores, classes, np.arange(len(found)), ids, ages)
+        ids, ages = np.zeros((2, len(found)), np.int64)
+        return cls(found.boxes, found.scores, found.classes_or_zeros(), np.arange(len(found)), ids, ages)
 
 
 class PaperTracker:

@@ -43,7 +43,7 @@ class TiledDetector:
         origins = np.repeat(np.arange(len(parts)), [len(part) for part in parts])
         boxes = np.concatenate([part.boxes for part in parts]) + np.tile(windows[origins, :2], 2)
         scores = np.concatenate([part.scores for part in parts])
-        classes = np.concatenate([np.zeros(len(p), np.int64) if p.classes is None else p.classes for p in parts])
+        classes = np.concatenate([p.classes_or_zeros() for p in parts])
 
         # A piece of an object often gets another class than the whole, so the class is not compared here.
         is_inner = windows[origins] != windows[0]
