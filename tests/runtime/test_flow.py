@@ -49,3 +49,14 @@ def test_the_shipped_head_beats_the_median_flow_on_new_scenes(interval):
             found += list(boxes.iou(mover.move(before, np.ones(len(before), int))[0], after))
         overlaps[weights] = np.mean(found)
     assert overlaps["flowfuse://flow_tracker"] > overlaps["median"]
+
+
+@pytest.mark.parametrize("preset", ["fast", "flow"])
+@pytest.mark.parametrize("gain", [0.4, 1.6])
+def test_a_flash_moves_nothing(preset, gain):
+    mover, box = build_mover(get_config(preset).FFT, 1), np.array([[100.0, 80, 180, 160]])
+    mover.advance(background())
+    mover.advance(cv2.convertScaleAbs(background(), alpha=gain))
+    np.testing.assert_allclose(box.reshape(2, 2) @ mover.camera(box)[:, :2].T, box.reshape(2, 2), atol=2)
+    assert abs(mover.camera(box)[:, 2]).max() < 2
+    assert boxes.iou(mover.move(box, np.ones(1, int))[0], box) > 0.8

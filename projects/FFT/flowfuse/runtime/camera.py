@@ -9,6 +9,7 @@ from .flow import DISFlow, FlowFrame
 
 STILL = np.eye(2, 3)
 _STEP = 8  # one flow vector per DIS patch
+_STILL_PIXELS = 0.05  # of the shrunk frame: the flow's own noise, which a fit would only turn into drift
 _CUT_PIXELS = 24_000
 _CUT_STRIDE = 4  # a flow as coarse as tracking's would take a fast pan for a cut
 
@@ -26,12 +27,14 @@ def camera_motion(flow: np.ndarray, scale: np.ndarray, targets: np.ndarray) -> n
 
 def fit(points: np.ndarray, moved: np.ndarray, scale: np.ndarray) -> np.ndarray:
     """The similarity transform that most of the points agree on, to half a pixel of a frame shrunk by ``scale``."""
-    if len(points) < 4:
+    is_still = (abs(moved - points) < _STILL_PIXELS / scale[0]).all(axis=1)
+    if len(points) < 4 or 2 * np.count_nonzero(is_still) > len(points):
         return STILL
     transform, agree = cv2.estimateAffinePartial2D(
         points, moved, ransacReprojThreshold=0.5 / scale[0], maxIters=100, refineIters=2
     )
-    is_supported = transform is not None and agree.mean() > 0.15  # a few points agree by chance, even in pure noise
+    # A few points agree by chance, even in pure noise, and any two always do.
+    is_supported = transform is not None and np.count_nonzero(agree) > max(0.15 * len(points), 3)
     return transform if is_supported and 0.5 < np.hypot(*transform[0, :2]) < 2 else STILL
 
 
@@ -46,6 +49,12 @@ def is_featureless(frame: FlowFrame) -> bool:
     """A black, white or flat frame, which says nothing about motion."""
     darkest, brightest, _, _ = cv2.minMaxLoc(frame.grey)
     return brightest - darkest < 12
+
+
+def is_flash(first: FlowFrame, second: FlowFrame) -> bool:
+    """Whether the brightness has jumped by more than a pan would change it."""
+    darker, brighter = sorted((first.brightness, second.brightness))
+    return brighter > 1.3 * darker
 
 
 def is_cut(first: FlowFrame, second: FlowFrame) -> bool:

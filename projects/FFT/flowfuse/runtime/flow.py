@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol, Self
 
 import cv2
@@ -15,6 +16,10 @@ class FlowFrame:
     colour: np.ndarray  # BGR
     grey: np.ndarray
     scale: np.ndarray  # (4,): multiplies a box of the full frame into this one
+
+    @cached_property
+    def brightness(self) -> float:
+        return cv2.mean(self.grey)[0]
 
     @classmethod
     def of(cls, frame: np.ndarray, max_pixels: int, smooth: bool = True) -> Self:

@@ -112,14 +112,16 @@ class SparseMover(FrameMover):
     def advance(self, frame: np.ndarray) -> None:
         super().advance(frame)
         self._background = camera.STILL
+        # Unlike DIS, Lucas-Kanade would take a change of brightness for motion.
+        self._can_follow = self._has_pair and not camera.is_flash(self.frames[-2], self.frames[-1])
 
     def camera(self, targets: np.ndarray) -> np.ndarray:
-        if self._has_pair:
+        if self._can_follow:
             self._background = points.background_motion(self.frames[-2], self.frames[-1], targets)
         return self._background
 
     def _estimate(self, boxes: np.ndarray, steps: np.ndarray, deltas: np.ndarray, spreads: np.ndarray) -> None:
-        for step in set(steps[steps > 0].tolist()):
+        for step in set(steps[steps > 0].tolist()) if self._can_follow else ():
             rows, pair = steps == step, (self.frames[-1 - step], self.frames[-1])
             deltas[rows, :2], spreads[rows, :2] = points.median_motion(*pair, boxes[rows], self._background)
             spreads[rows, 2:] = MEDIAN_SPREAD[2:]
