@@ -13,6 +13,7 @@ from scenes import CONFIGS
 from flowfuse import InputError
 from flowfuse.data.detection_mapper import DetectionMapper
 from flowfuse.engine import launch
+from flowfuse.engine.muon import orthogonalised
 from flowfuse.engine.trainer import Trainer
 from flowfuse.modeling.build import default_config, load_network
 
@@ -29,7 +30,7 @@ def test_mixed_precision_clips_the_true_gradient_and_not_the_scaled_one(name, gr
     assert optimizer.state[model.weight]["exp_avg"].item() == pytest.approx(0.1 * clipped)  # Adam's 1 - beta1
 
 
-@pytest.mark.parametrize("name", ["SGD", "Adam", "AdamW"])
+@pytest.mark.parametrize("name", ["SGD", "Adam", "AdamW", "Muon"])
 def test_a_frozen_rpn_stays_bit_identical_under_momentum_and_weight_decay(name):
     _, cfg = load_network("flowfuse://fuse_tracker.safetensors")
     cfg.MODEL.FUSE_TRACKER.FREEZE_RPN, cfg.SOLVER.OPTIMIZER, cfg.SOLVER.WEIGHT_DECAY = True, name, 0.1
@@ -97,3 +98,12 @@ def test_a_process_takes_a_gpu_only_if_the_model_is_to_run_there(start):
 def test_devices_that_cannot_work_are_refused(arguments, cause, start):
     with pytest.raises(SystemExit, match=cause):
         start(*arguments)
+
+
+@pytest.mark.parametrize("shape", [(20, 60), (60, 20), (16, 8, 3, 3)])
+def test_muons_step_is_near_the_exact_polar_factor(shape):
+    gradient = torch.randn(shape, generator=torch.Generator().manual_seed(0)) * torch.linspace(0.2, 5, shape[-1])
+    left, _, right = torch.linalg.svd(gradient.flatten(1), full_matrices=False)
+    step = orthogonalised(gradient).flatten(1)
+    gains = (left.T @ step @ right.T) / max(step.shape) ** 0.5
+    torch.testing.assert_close(gains, 0.9 * torch.eye(len(gains)), atol=0.3, rtol=0)

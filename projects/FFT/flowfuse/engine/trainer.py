@@ -20,6 +20,7 @@ from ..modeling.coco import fit_classifier
 from ..modeling.weights import read_checkpoint
 from .checkpoint import Checkpointer
 from .evaluation import evaluate_detection, evaluate_motion, evaluate_tracking
+from .muon import Muon
 
 
 class Trainer(DefaultTrainer):
@@ -67,14 +68,17 @@ class Trainer(DefaultTrainer):
                 rate = solver.BASE_LR * (solver.BACKBONE_LR_FACTOR if name.startswith("backbone.bottom_up.") else 1)
                 groups.setdefault((rate, solver.WEIGHT_DECAY if parameter.ndim > 1 else 0), []).append(parameter)
         parameters = [{"params": group, "lr": rate, "weight_decay": decay} for (rate, decay), group in groups.items()]
+        optimizer: torch.optim.Optimizer
         if solver.OPTIMIZER == "SGD":
             optimizer = torch.optim.SGD(parameters, momentum=solver.MOMENTUM, nesterov=solver.NESTEROV)
+        elif solver.OPTIMIZER == "Muon":
+            optimizer = Muon(parameters, solver.MOMENTUM)
         elif solver.OPTIMIZER in ("Adam", "AdamW"):
             # Under AMP a fused optimizer unscales the gradients inside its step, which is after they are clipped.
             fused = None if solver.CLIP_GRADIENTS.ENABLED else True
             optimizer = getattr(torch.optim, solver.OPTIMIZER)(parameters, fused=fused)
         else:
-            raise InputError(f"SOLVER.OPTIMIZER is SGD, Adam or AdamW, not {solver.OPTIMIZER!r}")
+            raise InputError(f"SOLVER.OPTIMIZER is SGD, Adam, AdamW or Muon, not {solver.OPTIMIZER!r}")
         return maybe_add_gradient_clipping(cfg, optimizer)
 
     @classmethod
