@@ -73,7 +73,7 @@ def training(sequences: Path, config: str) -> Row:
     merge_file(cfg, CONFIGS / config)
     cfg.MODEL.DEVICE, cfg.DATASETS.TEST = "cpu", ()
     if config == "flow.yaml":
-        cfg.DATASETS.TRAIN = (SYNTHETIC, str(sequences))
+        cfg.DATASETS.TRAIN, cfg.DATASETS.SHARES = (SYNTHETIC, str(sequences)), [1, 1]
     else:
         cfg.DATASETS.TRAIN, cfg.DATASETS.SHARES = (str(sequences),), []
     register_config_datasets(cfg)

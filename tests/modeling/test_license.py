@@ -12,6 +12,7 @@ from flowfuse.modeling.export import export
 from flowfuse.runtime.networks import open_network, state_license
 
 NOTICE = "The trained weights are under CC-BY-NC-SA-3.0: for non-commercial use only"
+FREE = "The trained weights are under Apache-2.0"
 SHIPPED = "flowfuse://flow_tracker.safetensors"
 
 
@@ -37,15 +38,15 @@ def opening(weights, kind="FlowTracker"):
 def test_it_is_said_once_and_only_where_weights_are_loaded(said):
     assert said(lambda: [FFTPredictor(), FFTPredictor()]) == [NOTICE]
     assert said(lambda: FFTPredictor(get_config("flow"))) == []
+    assert said(lambda: FFTPredictor(detector=lambda frame: [])) == []
 
 
 @pytest.mark.parametrize("suffix", ["", ".safetensors"])
-@pytest.mark.parametrize(("name", "kind"), [("flow_tracker", "FlowTracker"), ("fuse_tracker", "FuseTracker")])
-def test_each_shipped_file_states_it(name, kind, suffix, said):
-    assert said(opening(f"flowfuse://{name}{suffix}", kind)) == [NOTICE]
+def test_each_restricted_file_states_it(suffix, said):
+    assert said(opening(f"flowfuse://fuse_tracker{suffix}", "FuseTracker")) == [NOTICE]
 
 
-@pytest.mark.parametrize(("start", "expected"), [(SHIPPED, [NOTICE]), ("", [])])
+@pytest.mark.parametrize(("start", "expected"), [(SHIPPED, [FREE]), ("", [])])
 def test_training_and_export_pass_it_on(start, expected, said, tmp_path):
     _, cfg = load_network(SHIPPED)
     cfg.OUTPUT_DIR = str(tmp_path)
@@ -59,5 +60,5 @@ def test_training_and_export_pass_it_on(start, expected, said, tmp_path):
 
 
 def test_export_can_name_one(said, tmp_path):
-    export(SHIPPED, tmp_path / "mine", license="Apache-2.0")
-    assert said(opening(tmp_path / "mine")) == ["The trained weights are under Apache-2.0"]
+    export(SHIPPED, tmp_path / "mine", license="CC-BY-NC-SA-3.0")
+    assert said(opening(tmp_path / "mine")) == [NOTICE]

@@ -1,10 +1,10 @@
-# FlowTracker's head. Drawn scenes keep it from learning the few cameras of the real clips.
+# FlowTracker's head. It needs no data set: its scenes are drawn as it trains.
 _BASE_: Base-FFT.yaml
 MODEL:
   META_ARCHITECTURE: FlowTracker
 DATASETS:
-  TRAIN: [synthetic, mot/train]
-  SHARES: [1, 1]
+  TRAIN: [synthetic]
+  TEST: []
 SOLVER:
   BASE_LR: 0.002
   WARMUP_ITERS: 100
