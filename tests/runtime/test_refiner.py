@@ -8,6 +8,8 @@ from scenes import COLOURS, Walker, World, config
 from flowfuse import FFTPredictor, boxes
 from flowfuse.runtime.refiner import FrameRefiner
 
+LOOSE = np.array([-3, -5, 3, 5, 0])  # added to a detection, it gives the refiner something to mend
+
 
 class RedFinder:
     def __init__(self):
@@ -26,7 +28,7 @@ class RedFinder:
 
 def track(world, frames, fps, network, **settings):
     predictor = FFTPredictor(config(**{"FUSE__SHORT_SIDE": 240, **settings}), fps, network=network)
-    return predictor, [predictor(world.picture(f), world.detections(f)) for f in range(frames)]
+    return predictor, [predictor(world.picture(f), world.detections(f) + LOOSE) for f in range(frames)]
 
 
 @pytest.mark.parametrize(("fps", "rule", "encoded"), [(30, "weighted", 3), (7, "weighted", 12), (30, "best", 12)])
@@ -36,15 +38,17 @@ def test_the_backbone_runs_by_video_time(fps, rule, encoded):
     assert network.encoded == encoded
 
 
-def test_the_backbone_rests_while_it_recognises_nothing_and_returns_when_it_does():
-    red, blue = Walker(20, hidden=range(21)), Walker(200, hidden=range(21, 70))
+@pytest.mark.parametrize(("walker", "margins"), [(1, LOOSE), (0, 0)], ids=["unrecognised", "already right"])
+def test_the_backbone_rests_while_it_has_nothing_to_mend_and_returns_when_it_has(walker, margins):
+    red, blue = Walker(20, hidden=range(21 * walker)), Walker(200, hidden=range(21 * walker, 99))
     world, network = World([red, blue]), RedFinder()
     predictor, runs = FFTPredictor(config(FUSE__SHORT_SIDE=240), 7, network=network), []
-    for frame in range(70):
-        predictor(world.picture(frame), world.detections(frame), frame / 6.99 - 100)  # a clock may start anywhere
+    for frame in range(99):
+        found = world.detections(frame) + (margins if frame < 21 else LOOSE)
+        predictor(world.picture(frame), found, frame / 6.99 - 100)  # a clock may start anywhere
         runs.append(network.encoded)
-    assert runs[20] == 3  # a trial each second
-    assert runs[69] - runs[55] == 14
+    assert runs[20] == 2  # trials, one and then two seconds apart
+    assert runs[98] - runs[84] == 14
 
 
 @pytest.mark.parametrize("short_side", [240, 120])
@@ -54,7 +58,7 @@ def test_an_answer_from_the_key_frame_lands_where_the_object_is_now(short_side):
     for frame in range(4):
         mover.advance(world.picture(frame))
         refiner.advance(world.picture(frame), 0.1, mover.flow)
-        refined, scores, _ = refiner.refine(world.truth(frame) + np.array([-3, -5, 3, 5]))
+        refined, scores, _ = refiner.refine(world.truth(frame) + LOOSE[:4])
     assert (network.encoded, scores.tolist()) == (1, [0.99])
     np.testing.assert_allclose(refined, world.truth(3), atol=3)  # it has moved by 15
 
@@ -70,7 +74,7 @@ def test_a_key_frame_serves_only_while_the_flow_leads_back_to_it(change):
     }
     if change == "reset":
         predictor.reset()
-    predictor(pictures.get(change, world.picture(2)), world.detections(2))
+    predictor(pictures.get(change, world.picture(2)), world.detections(2) + LOOSE)
     assert network.encoded == 2
 
 

@@ -76,7 +76,8 @@ def test_the_refiner_mends_loose_boxes():
 
 
 def test_the_refiner_carries_a_track_that_the_detector_misses():
-    world, missed = World([Walker(20, speed=5)]), dict.fromkeys(range(10, 22), np.empty((0, 5)))
+    world = World([Walker(20, speed=5)])
+    missed = {f: (world.detections(f) + np.array([-2, -4, 2, 4, 0]))[: int(f < 10)] for f in range(22)}
     fast, flow = (world.track(config(name), 22, missed)[-1] for name in ("fast", "flow"))
     assert (fast.detection_index.tolist(), len(flow)) == ([-1], 0)
     assert boxes.iou(fast.boxes, world.truth(21)) > 0.8

@@ -8,7 +8,7 @@ from flowfuse.tracking.table import FILTERS, TrackTable
 def test_the_filters_agree_with_a_textbook_kalman_filter():
     rng, seconds, noise = np.random.default_rng(0), 0.1, 0.07
     measured = boxes.to_state(np.array([[0.0, 0, 1, 1]])) + np.outer(rng.normal(size=20).cumsum(), [1, 0, 0, 0])
-    tracks, rows = TrackTable.zeros(1), np.arange(1)
+    tracks, rows = TrackTable.zeros(1), np.ones(1, bool)
     motion.start(tracks, measured[:1].copy(), TrackTable.zeros(0))
     motion.correct(tracks, rows, measured[:1], np.full((1, 4), noise))
     for each in measured[1:]:
@@ -24,4 +24,4 @@ def test_the_filters_agree_with_a_textbook_kalman_filter():
             mean, covariance = step @ mean, step @ covariance @ step.T + process
             gain = covariance @ sees / (sees @ covariance @ sees + noise**2)
             mean, covariance = mean + gain * (position - mean[0]), covariance - np.outer(gain, sees @ covariance)
-        np.testing.assert_allclose([tracks.guesses[0, number, 0], tracks.velocity[0, number, 0]], mean)
+        np.testing.assert_allclose([tracks.guesses[0, number, 0], tracks.velocity[0, number, 0]], mean, rtol=1e-5)

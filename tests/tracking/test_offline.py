@@ -83,3 +83,21 @@ def test_velocities_are_against_the_background_online_and_offline():
     )
     assert abs(online.mean(axis=0)).max() < 4
     assert abs(hindsight).max() < 8 and abs(hindsight).mean() < abs(online).mean() / 2
+
+
+def test_a_gap_is_left_where_the_path_through_it_is_unknown():
+    def filled(path):
+        stage = Stage([Actor(path, (40, 40))], 75, fps=10)
+        for t in range(30, 45):
+            stage.detections[t] = np.empty((0, 6))
+        ((ids, _),) = stage.follow(history := offline(stage))
+        assert ids[29] == ids[46] == 1
+        return len(history[37])
+
+    assert (filled(lambda t: (20 + 5 * t, 100)), filled(lambda t: (300 + 50 * np.sin(t * np.pi / 8), 100))) == (1, 0)
+
+
+def test_the_papers_tracker_has_its_gaps_filled_too():
+    cfg, world = config("literal", OFFLINE__ENABLED=True), World([Walker(20, speed=4, hidden=range(10, 14))])
+    history = link_offline(world.track(cfg, 24), cfg.FFT.OFFLINE)
+    np.testing.assert_allclose(history[12].boxes, [world.walkers[0].box(12)], atol=0.5)

@@ -40,11 +40,14 @@ def test_goods_on_a_conveyor_share_no_id_at_the_exit(preset):
     assert stage.keeps_ids(stage.track(preset))
 
 
+@pytest.mark.parametrize("gap", [5, 10, 25])
 @pytest.mark.parametrize(("size", "label"), [((100, 90), 2), ((44, 130), PERSON)])
-def test_a_newcomer_where_another_has_just_left_gets_a_new_id(preset, size, label):
-    leaving = Actor(lambda t: (WIDTH - 150 + 4 * t, 150) if t < 40 else None, size, label)
-    coming = Actor(lambda t: (WIDTH - 4 * (t - 40), 150) if t >= 40 else None, size, label)
-    stage = Stage([leaving, coming], 75)
+def test_a_newcomer_where_another_has_just_left_gets_a_new_id(preset, size, label, gap):
+    """The newcomer's first box is the other's last, ``gap`` frames later."""
+    edge, last = WIDTH - size[0] // 3, 30
+    leaving = Actor(lambda t: (edge + 4 * (t - last), 150) if t < last + gap / 2 else None, size, label)
+    coming = Actor(lambda t: (edge - 4 * (t - last - gap), 150) if t > last + gap / 2 else None, size, label)
+    stage = Stage([leaving, coming], last + gap + 25)
     assert stage.keeps_ids(stage.track(preset))
 
 
@@ -72,9 +75,7 @@ def test_a_swing_of_the_camera(preset):
     assert stage.keeps_ids(stage.track(preset))
 
 
-def test_a_flash_and_a_change_to_infrared(preset, request):
-    known = "without the refiner, the Associator takes an object whose colours all change for a newcomer"
-    request.applymarker(pytest.mark.xfail(preset == "flow", reason=known, strict=True))
+def test_a_flash_and_a_change_to_infrared(preset):
     stage = Stage([Actor(lambda t: (150, 150)), Actor(lambda t: (400, 170))], 22, fps=5)
     for t in range(10, 22):
         grey = stage.pictures[t] @ (0.1, 0.2, 0.7) * (1.6 if t < 12 else 0.6)

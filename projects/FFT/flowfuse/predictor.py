@@ -16,6 +16,7 @@ from .errors import InputError
 from .io.checks import BoxCounts, Clock, as_bgr, usable_rows
 from .io.saved_state import reading_state, write_state
 from .io.state import State, restore, state_of
+from .runtime.appearance import light
 from .runtime.build import build_associator, build_mover, build_refiner, build_reid, fuse_tracker_classes
 from .runtime.describer import Describer
 from .runtime.detectors.builtin import BuiltinDetector
@@ -143,7 +144,9 @@ class FFTPredictor:
             cues = replace(cues, refiner=None)  # its opinion of its own detections would be nothing new
         rows = usable_rows(found, size, self._settings.DETECTOR.MIN_SCORE) if found else np.arange(0)
         usable = found and found[rows]
-        tracks = self.tracker.update(usable, replace(cues, describe=self.describer.for_frame(frame, usable, time)))
+        if describe := self.describer.for_frame(frame, usable, time):
+            cues = replace(cues, describe=describe, light=None if frame is None else light(frame))
+        tracks = self.tracker.update(usable, cues)
         if detector:
             self._key_frames.record(tracks, self.mover.flow, detector_ran=found is not None)
         if self._refiner:

@@ -24,8 +24,8 @@ def add_training_config(cfg: CfgNode) -> None:
     cfg.MODEL.ASSOCIATOR.PAIR_WIDTH = 64  # and of those that see detections and pairs
 
     cfg.INPUT.ROLLOUTS = node()  # the Associator's samples: frames of the tracker's runs through simulated scenes
-    cfg.INPUT.ROLLOUTS.STEPS_PER_SCENE = 10  # training steps for each new scene
-    cfg.INPUT.ROLLOUTS.MEMORY = 800  # batches are drawn from so many of the latest scenes
+    cfg.INPUT.ROLLOUTS.STEPS_PER_SCENE = 4  # training steps for each new scene
+    cfg.INPUT.ROLLOUTS.MEMORY = 2000  # batches are drawn from so many of the latest scenes, of about 2.5 MB each
     cfg.INPUT.ROLLOUTS.GUIDED_SCENES = 150  # the first ones follow the true matches, ever less often
 
     cfg.DATASETS.CLASSES = ["person"]  # the categories to learn, by name
@@ -49,6 +49,6 @@ def add_training_config(cfg: CfgNode) -> None:
 
     cfg.TEST.TRACKING = True  # also run the tracker on those of DATASETS.TEST that are sequences
 
-    cfg.SOLVER.OPTIMIZER = "SGD"  # or Adam, AdamW
+    cfg.SOLVER.OPTIMIZER = "SGD"  # or Adam, AdamW, Muon
     cfg.SOLVER.BACKBONE_LR_FACTOR = 1.0
     cfg.SOLVER.EPOCHS = 0  # if set, it replaces MAX_ITER, and STEPS count epochs

@@ -33,7 +33,7 @@ class _Rollouts(IterableDataset):
 
 def replay_batches(cfg: CfgNode, model: torch.nn.ModuleDict) -> Iterator[Batch]:
     settings, size = cfg.INPUT.ROLLOUTS, cfg.SOLVER.IMS_PER_BATCH
-    player = deepcopy(model).cpu().share_memory()  # the loader's processes see its weights change
+    player = deepcopy(model).cpu().eval().share_memory()  # the loader's processes see its weights change
     player.load_state_dict(model.state_dict())
     scenes = DataLoader(_Rollouts(cfg, player), None, num_workers=cfg.DATALOADER.NUM_WORKERS, collate_fn=dict)
     memory: dict[str, deque[Sample]] = defaultdict(lambda: deque(maxlen=settings.MEMORY * SAMPLES_PER_SCENE))

@@ -21,8 +21,10 @@ SAMPLES_PER_SCENE = 60
 IDENTITY_SECONDS = 1.5  # a track that strays is taught to go back to its object, until it has been away about so long
 TENTATIVE_WEIGHT = 0.3  # of a match of a track that was never reported, where a mistake costs little
 USURPER_WEIGHT = 3.5  # and of giving a lost id to another object, which spoils two identities
+NEWCOMER_WEIGHT = 9.0  # and of that at the frame's edge, where it also hides one who left and one who came
 RETURN_WEIGHT = 2.5  # and of failing to give it back to its own, which spoils one
 STRAYED_WEIGHT = 0.5  # and of a track that has strayed: going back is a second switch, so it should be sure first
+EDGE_GAP = 0.1  # in box sizes
 RIGHT_IOU = (0.3, 0.6)  # a reported box is wrong under the first, and wholly right from the second on
 
 
@@ -63,6 +65,7 @@ class Rollout(OnlineTracker):
                 mover=senses if mover else None,
                 refiner=senses if refiner and (is_key or refines_between) else None,
                 describe=senses.describe if describe else None,
+                light=senses.light[t] if describe else None,
             )
             if is_key:  # as are the frames in which an object turns up, if few are in view
                 before, seen = seen, set(self._identities[self._identities < len(world.roles)].tolist())
@@ -84,7 +87,9 @@ class Rollout(OnlineTracker):
             same = self._owned[rows] == self._found_identities()[columns]
             is_long_lost = self.tracks.time_since_detection[rows] > 1
             has_left = ((self._owned >= 0) & (self.tracks.misses > 0) & ~self._look_up(self._owned)[2])[rows]
-            weights = np.where(is_long_lost | has_left, np.where(same, RETURN_WEIGHT, USURPER_WEIGHT), 1)
+            gaps, *_ = self._step.frame.placement(self._last)
+            usurping = np.where(gaps.min(axis=1) < EDGE_GAP, NEWCOMER_WEIGHT, USURPER_WEIGHT)[rows]
+            weights = np.where(is_long_lost | has_left, np.where(same, RETURN_WEIGHT, usurping), 1)
             latest = np.array([self._latest.get(serial, -1) for serial in self.tracks.serials.tolist()])
             weights = weights * np.where((self._owned >= 0) & (latest != self._owned), STRAYED_WEIGHT, 1)[rows]
             self._keep("match", same, np.where(self.tracks.ids[rows] > 0, weights, TENTATIVE_WEIGHT))
@@ -134,23 +139,22 @@ class Rollout(OnlineTracker):
         if "weigh" in self._asked:
             found, (objects, true, there) = self._step.found, self._look_up(self._found_identities())
             is_near = geometry.iou(found.boxes, self._truth.boxes[self._t, objects]) > np.mean(RIGHT_IOU)
-            (detected, refined), units = found.sources.swapaxes(0, 1), geometry.units(true)
-            real = there & is_near & self._truth.is_target[objects]
-            self._keep("weigh", (detected - true) / units, (refined - detected) / units, real)
+            real, units = there & is_near & self._truth.is_target[objects], geometry.units(true)
+            self._keep("weigh", (found.detected - true) / units, (found.refined - found.detected) / units, real)
 
     def _teach_predict(self) -> None:
         if "predict" in self._asked:
-            (objects, true, there), units = self._look_up(self._owned), geometry.units(self._last)
+            (objects, true, there), scale = self._look_up(self._owned), self._step.frame.scale(self._last, self._last)
             is_own = np.append(self._found_identities(), -2) == self._owned[:, None]
             detected, hit = np.vstack([self._step.found.state, np.zeros(4)])[is_own.argmax(axis=1)], is_own.any(axis=1)
             alive = there & (hit | self._truth.in_view[self._t, objects])
-            self._keep("predict", (true - self._last) / units, alive, (detected - self._last) / units, hit)
+            self._keep("predict", (true - self._last) * scale, alive, (detected - self._last) * scale, hit)
 
     def _teach_correct(self, offset: np.ndarray) -> None:
-        step, truth, t, predicted = self._step, self._truth, self._t, self.tracks.state
+        step, truth, t = self._step, self._truth, self._t
         owned = self._owners(np.where(step.taken >= 0, 0, self.tracks.misses + step.detector_ran))
-        (objects, true, there), units = self._look_up(owned), geometry.units(predicted)
-        overlaps = geometry.pairwise_iou(geometry.from_state(predicted + offset * units), truth.boxes[t])
+        objects, true, there = self._look_up(owned)
+        overlaps = geometry.pairwise_iou(geometry.from_state(step.measured + offset / step.scale), truth.boxes[t])
         overlap = overlaps[np.arange(len(objects)), objects] * there
         right = np.interp(overlap, RIGHT_IOU, (0, 1)) * truth.labelled[t, objects]
         # A track on the wrong object still marks it, which is worth something unless the right track does.
@@ -161,4 +165,4 @@ class Rollout(OnlineTracker):
         marks *= 1 - np.bincount(objects, right, len(truth.is_target))[taken]
         right = np.maximum(right, marks * np.where(self.tracks.ids > 0, 0.8, 0.45))
         clear = (truth.visible[t, objects] * np.minimum(overlap / 0.7, 1)) ** 2
-        self._keep("correct", (true - predicted) / units, overlap > 0.15, step.is_measured, right, clear)
+        self._keep("correct", (true - step.measured) * step.scale, overlap > 0.15, step.is_measured, right, clear)

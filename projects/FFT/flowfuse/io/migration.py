@@ -10,7 +10,7 @@ from ..config import selects_paper
 from ..tracking import motion
 from ..tracking.history import Stream
 from ..tracking.paper import Boxes
-from ..tracking.table import LASTING, TrackTable
+from ..tracking.table import TrackTable
 from .checks import BoxCounts, Clock
 from .state import State, state_of
 
@@ -46,18 +46,21 @@ def _tracks(old: dict[str, Any]) -> TrackTable:
     if not len(tracks):
         return tracks
     motion.start(tracks, old["mean"], TrackTable.zeros(0))
-    motion.correct(tracks, np.arange(len(tracks)), old["mean"], np.sqrt(old["variance"]) / geometry.units(old["mean"]))
+    motion.correct(
+        tracks, np.ones(len(tracks), bool), old["mean"], np.sqrt(old["variance"]) / geometry.units(old["mean"])
+    )
     tracks.velocity[:] = old["velocity"][:, None]
     tracks.covariance[:, 2] = (old["velocity_variance"] / geometry.units(old["mean"]) ** 2)[:, None]
     tracks.ids, tracks.serials, tracks.labels, tracks.votes = (
         old[name] for name in ("ids", "serials", "labels", "votes")
     )
     tracks.embeddings = old["appearance"][:, None].repeat(tracks.embeddings.shape[1], axis=1)
-    tracks.sizes, tracks.scores, tracks.misses = np.tile(old["mean"][:, 2:], 2), old["scores"], old["ages"]
+    tracks.classes = tracks.labels[np.arange(len(tracks)), tracks.votes.argmax(axis=1)]
+    tracks.scores, tracks.misses = old["scores"], old["ages"]
     tracks.time_since_update, tracks.time_since_detection, tracks.age = (old["unseen"].copy() for _ in range(3))
     tracks.hits += 1
     tracks.runs = 1 + old["ages"]
     tracks.embedding_weights += 1
-    tracks.detection_means[:, [0, -1]] = old["scores"][:, None]  # the score, and the chance of being real
-    tracks.lifetime_means, tracks.peaks = tracks.detection_means[:, LASTING], tracks.detection_means[:, LASTING]
+    tracks.detection_means[:, :2] = old["scores"][:, None]  # the chance of being real, and the score
+    tracks.lifetime_means, tracks.peaks = tracks.detection_means.copy(), tracks.detection_means.copy()
     return tracks

@@ -13,21 +13,34 @@ from torch.nn import functional as F
 
 from ..tracking.table import DETECTION_FEATURES, GUESSES, TRACK_FEATURES
 
-STREAM, PAIR, MEASUREMENT = 90, 65, 138  # how many features each has
+STREAM, PAIR, CONTEXT, MEASUREMENT = 92, 61, 12, 89  # how many features each has
 MIN_DEVIATION = 0.008  # in box sizes
 LOGIT_LIMIT = 10.0
+FEATURE_LIMIT = 8.0  # larger values are all alike, so that a stream may run for days
+CALIBRATION_BATCHES = 100
+LEAST_VARIANCE = 0.1  # a feature that hardly varies in simulation may do so in real footage
 STREAM_BLUR = 0.12
 
 
 class Embed(nn.Linear):
-    """Sees each feature twice: as it is, and on a log scale, where small errors differ as much as large ones."""
+    """Sees each feature twice: as it is, and magnified about 0, where small errors differ as much as large ones.
+
+    Both are standardised, by their moments over the first batches of training.
+    """
 
     def __init__(self, features: int, width: int) -> None:
         super().__init__(2 * features, width)
+        self.mean, self.variance = nn.Buffer(torch.zeros(2 * features)), nn.Buffer(torch.zeros(2 * features))
+        self.batches = nn.Buffer(torch.zeros(()))
 
     def forward(self, values: Tensor) -> Tensor:
-        compressed = torch.log(1 + 50 * values.abs()) * values.sign()
-        return super().forward(torch.cat([0.25 * compressed, 0.5 * values.clamp(-6, 6)], dim=1))
+        views = torch.cat([(8 * values).tanh(), values.clamp(-FEATURE_LIMIT, FEATURE_LIMIT)], dim=1)
+        if self.training and self.batches < CALIBRATION_BATCHES:
+            share = 1 / self.batches.add_(1)
+            self.mean.lerp_(views.detach().float().mean(dim=0), share)
+            self.variance.lerp_(((views.detach() - self.mean) ** 2).mean(dim=0), share)
+        weight = self.weight / (self.variance + LEAST_VARIANCE).sqrt()  # ONNX Runtime works this out once
+        return F.linear(views, weight, self.bias - weight @ self.mean)
 
 
 class Block(nn.Sequential):
@@ -50,8 +63,8 @@ def _each(per_frame: Tensor, frames: Tensor | None) -> Tensor:
 
 
 def _mix(logits: Tensor, offsets: Tensor) -> Tensor:
-    """For each coordinate, a weighted mean of the guesses. So a box that stands still is never moved."""
-    return (logits.reshape(-1, offsets.shape[1], 4).softmax(dim=1) * offsets).sum(dim=1)
+    """For each coordinate, a weighted mean of the offsets and of 0. So a box that stands still is never moved."""
+    return (logits.reshape(-1, GUESSES + 1, 4).softmax(dim=1)[:, :GUESSES] * offsets).sum(dim=1)
 
 
 def _deviation(raw: Tensor) -> Tensor:
@@ -102,11 +115,8 @@ class Predict(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.stream, self.tracks, self.head = (
-            Embed(STREAM, width),
-            Embed(TRACK_FEATURES, width),
-            _head(width, 2, 4 * GUESSES + 4),
-        )
+        self.stream, self.tracks = Embed(STREAM, width), Embed(TRACK_FEATURES, width)
+        self.head = _head(width, 2, 4 * (GUESSES + 1) + 4)
 
     def forward(
         self, stream: Tensor, tracks: Tensor, offsets: Tensor, frames: Tensor | None = None
@@ -124,6 +134,39 @@ class Predict(nn.Module):
         }
 
 
+class _Context:
+    """What each pair learns from the verdicts on the others. All that no round changes is worked out once."""
+
+    def __init__(
+        self, shifts: Tensor, spans: Tensor, detections: Tensor, rows: Tensor, columns: Tensor, frames: Tensor | None
+    ) -> None:
+        self._sides = [(0 * spans[:, :1], rows, rows[:, None]), (0 * detections[:, :1], columns, columns[:, None])]
+        self._shifts, self._frames = shifts, None if frames is None else frames[rows]
+        self._sizes, deviations = spans.index_select(0, rows).split(2, dim=1)
+        self._margins, self._powers = 3 * deviations, torch.cat([shifts, shifts * shifts], dim=1)
+
+    def __call__(self, verdicts: Tensor) -> Tensor:
+        logit, trust = verdicts.clamp(-LOGIT_LIMIT, LOGIT_LIMIT).split(1, dim=1)
+        odds = logit.exp()
+        # The odds of no match, and of the other pairs with the same track, or with the same detection.
+        in_row, in_column = (
+            zeros.scatter_add(0, column, odds).index_select(0, index) - odds + 1 for zeros, index, column in self._sides
+        )
+        weight = odds / (odds + in_row + in_column - 1) * trust.sigmoid()
+        support = self._over_others(weight) + 0.05
+        common, square = (self._over_others(weight * self._powers) / support).split(2, dim=1)
+        scatter = ((square - common * common).relu() + 1e-7).sqrt()
+        left, common, scatter = (each / self._sizes for each in (self._shifts - common, common, scatter))
+        shared = torch.cat([support, left, left / self._margins, common, scatter], dim=1).abs()
+        return torch.cat([torch.cat([odds, in_row, in_column], dim=1).log() / 3, shared], dim=1)
+
+    def _over_others(self, values: Tensor) -> Tensor:
+        """For each pair, the sum over the other pairs of its frame."""
+        if self._frames is None:
+            return values.sum(dim=0, keepdim=True) - values
+        return torch.zeros_like(values).index_add(0, self._frames, values).index_select(0, self._frames) - values
+
+
 class Match(nn.Module):
     """For each pair of track and detection, the probability that they are one object.
 
@@ -136,7 +179,7 @@ class Match(nn.Module):
         self.stream, self.tracks = Embed(STREAM, width), Embed(TRACK_FEATURES, width)
         self.detections, self.pairs = Embed(DETECTION_FEATURES, width), Embed(PAIR, width)
         self.track_block = nn.Sequential(nn.ReLU(), Block(width))
-        self.contexts = nn.ModuleList(Embed(12, width) for _ in range(rounds))
+        self.contexts = nn.ModuleList(Embed(CONTEXT, width) for _ in range(rounds))
         self.blocks = nn.ModuleList(Block(width) for _ in range(rounds + 1))
         self.heads = nn.ModuleList(nn.Linear(width, 2) for _ in range(rounds + 1))
 
@@ -146,44 +189,22 @@ class Match(nn.Module):
         tracks: Tensor,
         detections: Tensor,
         pairs: Tensor,
-        layout: Tensor,
+        shifts: Tensor,
+        spans: Tensor,
         rows: Tensor,
         columns: Tensor,
         frames: Tensor | None = None,
     ) -> list[Tensor]:
+        """``shifts`` are the pairs', and ``spans`` the tracks' sizes in the same unit and their deviations."""
         of_tracks = self.track_block(_each(self.stream(stream), frames) + self.tracks(tracks))
         hidden = of_tracks.index_select(0, rows) + self.detections(detections).index_select(0, columns)
         hidden = self.blocks[0]((hidden + self.pairs(pairs)).relu())
         outputs = [self.heads[0](hidden)]
-        groups = torch.zeros_like(rows) if frames is None else frames[rows]
+        context = _Context(shifts, spans, detections, rows, columns, frames)
         for embed, block, head in zip(self.contexts, self.blocks[1:], self.heads[1:], strict=True):
-            hidden = block(hidden + embed(self._context(outputs[-1], layout, rows, columns, groups)))
+            hidden = block(hidden + embed(context(outputs[-1])))
             outputs.append(head(hidden))
         return [output[:, 0] for output in outputs]
-
-    @staticmethod
-    def _context(output: Tensor, layout: Tensor, rows: Tensor, columns: Tensor, groups: Tensor) -> Tensor:
-        def totals(values: Tensor, indices: Tensor) -> Tensor:
-            """For each pair, the sum over the pairs with the same index."""
-            spread, count = indices[:, None].expand_as(values), cast(int, indices.max() + 1)
-            return values.new_zeros((count, values.shape[1])).scatter_add(0, spread, values).gather(0, spread)
-
-        logit, trust = output.clamp(-LOGIT_LIMIT, LOGIT_LIMIT).split(1, dim=1)
-        odds = logit.exp()
-        in_row, in_column = ((totals(odds, indices) - odds).relu() for indices in (rows, columns))
-        chance = odds / (1 + odds + in_row + in_column)
-        shift, size, deviation = layout.split(2, dim=1)
-        weight = chance * trust.sigmoid()
-        moments = torch.cat([weight, weight * shift, weight * shift**2], dim=1)
-        moments = totals(moments, groups) - totals(moments, rows)
-        support = moments[:, :1].relu() + 0.05
-        common = moments[:, 1:3] / support
-        scatter = ((moments[:, 3:] / support - common**2).relu() + 1e-7).sqrt()
-        left = (shift - common).abs() / size
-        rivals = torch.cat([logit, torch.log(1 + in_row), torch.log(1 + in_column)], dim=1) / 3
-        return torch.cat(
-            [rivals, support.clamp(max=6), left, left / deviation / 3, common.abs() / size, scatter / size], dim=1
-        )
 
     def forward(self, *inputs: Tensor) -> tuple[Tensor]:
         return (self.logits(*inputs)[-1].sigmoid(),)
@@ -217,7 +238,7 @@ class Correct(nn.Module):
         offset, noise, shown, clear = self.logits(*inputs)
         return {
             "loss_corrected": 2 * _mean(_box_loss(offset - true), near),
-            "loss_noise": _mean(_deviation_loss(inputs[3][:, -1] - true, noise), measured * near),
+            "loss_noise": _mean(_deviation_loss(true, noise), measured * near),
             "loss_shown": 6 * _chance_loss(shown, right).mean(),
             "loss_clear": _mean(_chance_loss(clear, visible), measured),
         }
@@ -227,13 +248,14 @@ def examples() -> dict[str, tuple[dict[str, Tensor], list[str]]]:
     """For export: each part's inputs by name, and the names of its outputs."""
     stream, tracks, index = torch.ones(1, STREAM), torch.ones(3, TRACK_FEATURES), torch.tensor([0, 1, 2, 2])
     given = {"stream": stream, "tracks": tracks}
-    pairs = {"pairs": torch.ones(4, PAIR), "layout": torch.ones(4, 6), "rows": index, "columns": index}
+    pairs = {"pairs": torch.ones(4, PAIR), "shifts": torch.ones(4, 2), "spans": torch.ones(3, 4)}
+    pairs |= {"rows": index, "columns": index}
     return {
         "weigh": ({"stream": stream, "detections": torch.ones(3, 2 * (DETECTION_FEATURES - 1))}, ["shares", "real"]),
         "predict": ({**given, "guesses": torch.ones(3, GUESSES, 4)}, ["offset", "deviation"]),
         "match": ({**given, "detections": torch.ones(3, DETECTION_FEATURES), **pairs}, ["chances"]),
         "correct": (
-            {**given, "measurements": torch.ones(3, MEASUREMENT), "guesses": torch.ones(3, GUESSES + 1, 4)},
+            {**given, "measurements": torch.ones(3, MEASUREMENT), "guesses": torch.ones(3, GUESSES, 4)},
             ["offset", "noise", "shown", "clear"],
         ),
     }

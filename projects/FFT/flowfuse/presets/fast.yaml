@@ -8,7 +8,7 @@ FFT:
   THRESH_IOU: 0.5  # `paper` only
   THRESH_NMS: 0.5  # `paper` only
   START_SCORE: 0.55  # `online` only: the score at which a track gets its id
-  COAST_SECONDS: 1.0  # `online` only: how long, at most, a track that nothing confirms is still reported
+  COAST_SECONDS: 0.2  # `online` only: how long, at most, a track that nothing confirms is still reported
 
   FLOW:  # FlowTracker
     ESTIMATOR: DIS  # or FlowNet2, RAFT; LK, which is sparse and takes no head; none

@@ -13,6 +13,7 @@ _LUMA_BINS = np.linspace(0.15, 0.94, 7)  # on a root scale: clothes are mostly d
 _CHROMA_BINS = np.arange(-16, 17, 8)  # and mostly dull; anything brighter falls in the outer bins
 _CHROMAS = np.arange(_CHROMA_BINS[0], _CHROMA_BINS[-1] + 1)
 _CHROMA_ROWS = (np.arange(256) - 128 - _CHROMAS[0]).clip(0, len(_CHROMAS) - 1)
+_DARK = 16  # under about this level, a change is mostly noise
 LENGTH = BANDS * len(_LUMA_BINS) * len(_CHROMA_BINS) ** 2
 
 
@@ -37,3 +38,10 @@ def describe(frame: np.ndarray, boxes: np.ndarray) -> np.ndarray:
     tints = _CHROMA_ROWS.take(colours[..., 1]) * len(_CHROMAS) + _CHROMA_ROWS.take(colours[..., 2])
     histograms = luma.take(colours[..., 0], axis=0).transpose(0, 2, 1) @ chroma.take(tints, axis=0)
     return np.sqrt(histograms.reshape(len(boxes), -1) / (BANDS * ROWS_PER_BAND * COLUMNS))
+
+
+def light(frame: np.ndarray) -> np.ndarray:
+    """The logs of the picture's mean blue, green, red and saturation. Infrared has none of the last."""
+    thumbnail = cv2.resize(frame, (24, 16), interpolation=cv2.INTER_NEAREST)
+    means = *cv2.mean(thumbnail)[:3], cv2.mean(cv2.cvtColor(thumbnail, cv2.COLOR_BGR2HSV))[1]
+    return np.log(np.add(means, _DARK))

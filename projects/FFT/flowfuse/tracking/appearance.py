@@ -11,6 +11,7 @@ from .scores import STREAM_MEMORY
 DIRECTIONS = 16  # of variation that are kept; more add little, and the update's cost grows with their cube
 CENTRING = 0.85  # of the mean is taken off, and not all, or nothing would be left of a stream's only object
 RIDGE = 0.004  # a direction with less than this share of the variation is hardly shrunk
+_TINY = 1e-5  # far above the rounding errors of unit vectors' squares
 
 
 class AppearanceMetric:
@@ -36,11 +37,24 @@ class AppearanceMetric:
         self.directions = np.linalg.eigh(rows @ rows.T)[1][:, -DIRECTIONS:].T @ rows
         self.variance, self.changes = kept * self.variance + float(np.vdot(changes, changes)), changes[:0]
 
-    def __call__(self, embeddings: np.ndarray) -> np.ndarray:
-        """Unit vectors, whose dot product is their similarity."""
-        centred = embeddings - CENTRING * self.mean
+    def distances(self, known: np.ndarray, found: np.ndarray, neighbours: np.ndarray) -> np.ndarray:
+        """From (N, views, D) embeddings to the (N, K) ``neighbours`` among (M, D) others, as (N, K, 2 * views).
+
+        First by their angles, which hold up in a crowd. Then by the logs of their differences: a stream's only object
+        lies at its centre, where angles say nothing.
+        """
+        whitened = self._whiten(np.concatenate([found, known.reshape(-1, found.shape[1])]))
+        squares = np.vecdot(whitened, whitened) + _TINY
+        own, other = squares[len(found) :].reshape(len(known), 1, -1), squares[neighbours, None]
+        products = whitened[neighbours] @ whitened[len(found) :].reshape(known.shape).transpose(0, 2, 1)
+        angles, differences = np.sqrt(abs(1 - products / np.sqrt(own * other))), abs(own + other - 2 * products)
+        return np.concatenate([4.5 * angles, np.log1p(differences / _TINY) / 2], axis=2)
+
+    def _whiten(self, embeddings: np.ndarray) -> np.ndarray:
+        """In place."""
+        embeddings -= CENTRING * self.mean
         if self.variance:
-            variances, ridge = np.einsum("ij,ij->i", self.directions, self.directions), RIDGE * self.variance
+            variances, ridge = np.vecdot(self.directions, self.directions), RIDGE * self.variance
             totals = variances + ridge  # each direction is scaled by the root of ridge / total
-            centred -= (centred @ self.directions.T / (totals + np.sqrt(totals * ridge))) @ self.directions
-        return centred / np.sqrt(np.einsum("ij,ij->i", centred, centred) + 1e-12)[:, None]
+            embeddings -= (embeddings @ self.directions.T / (totals + np.sqrt(totals * ridge))) @ self.directions
+        return embeddings

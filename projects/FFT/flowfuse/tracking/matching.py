@@ -18,23 +18,19 @@ SHORTLIST = 3 * NEIGHBOURS  # in a crowd they are chosen from so many, which a s
 def match(tracks: TrackTable, stream: Stream, step: Step, min_probability: float) -> None:
     """The network scores each pair, and the Hungarian method chooses among them."""
     found = step.found
-    step.taken, step.chances, step.claims = (
-        np.full(len(tracks), -1),
-        np.zeros((len(tracks), 3)),
-        np.zeros((len(found), 2)),
-    )
+    step.taken, step.chances = np.full(len(tracks), -1), np.zeros((len(tracks), 3))
+    step.claims = np.zeros((len(found), 2))
+    if step.detector_ran:
+        tracks.occlusion[:] = 0
     if not (len(tracks) and len(found)):
         return
-    step.neighbours = nearest_detections(tracks, found)
-    rows, columns = np.arange(len(tracks)).repeat(step.neighbours.shape[1]), step.neighbours.ravel()
-    step.distances = features.appearance_distances(tracks, found, step.neighbours, stream.appearance)
-    pairs = features.of_pairs(tracks, found, rows, columns, step.distances, stream.errors.mean, step.frame)
-    layout = features.layout(tracks, found, rows, columns, step.frame)
-    (chances,) = step.ask("match", step.tracks, found.features, pairs, layout, rows, columns)
+    neighbours = step.neighbours = nearest_detections(tracks, found)
+    rows, columns = np.arange(len(tracks)).repeat(neighbours.shape[1]), neighbours.ravel()
     # Labels flicker between car and lorry, but a rider must not take over a bicycle's id.
-    chances *= (
-        is_person(tracks.classes, stream.class_names)[rows] == is_person(found.classes, stream.class_names)[columns]
-    )
+    is_allowed = is_person(tracks.classes, stream.class_names)[:, None] == found.is_person[neighbours]
+    boxes, others = tracks.boxes[:, None], found.boxes[neighbours]
+    covered = geometry.intersection(boxes, others) / geometry.areas(boxes) * is_allowed
+    chances = _pair_chances(tracks, stream, step, covered, rows, columns) * is_allowed.ravel()
     chosen = assign(rows, columns, chances - min_probability)
 
     winners, prizes = rows[chosen], columns[chosen]
@@ -42,6 +38,25 @@ def match(tracks: TrackTable, stream: Stream, step: Step, min_probability: float
     step.claims[:, 0] = np.bincount(columns, chances, len(found))
     step.claims[:, 1] = np.bincount(columns, chances * (tracks.ids[rows] > 0), len(found))
     step.chances[:, 1], step.chances[winners, 2] = np.bincount(rows, chances, len(tracks)), step.claims[prizes, 1]
+    covered *= found.features[neighbours, 0]
+    covered.flat[chosen] = 0
+    tracks.occlusion[:, 0] = covered.max(axis=1)
+    tracks.occlusion[:, 1] = (covered * (others[..., 3] > boxes[..., 3])).max(axis=1)
+
+
+def _pair_chances(
+    tracks: TrackTable, stream: Stream, step: Step, covered: np.ndarray, rows: np.ndarray, columns: np.ndarray
+) -> np.ndarray:
+    found, length = step.found, step.frame.length
+    if tracks.embeddings.size and found.embeddings.size:
+        is_known = tracks.embedding_weights[:, :1, None] > 0
+        step.distances = stream.appearance.distances(tracks.embeddings, found.embeddings, step.neighbours) * is_known
+    changes = found.state[step.neighbours] - tracks.state[:, None]
+    pairs = features.of_pairs(tracks, step, changes, covered, stream.errors.mean)
+    # In one unit for all, for finding the shift that the pairs share.
+    shifts = features.join(changes.reshape(-1, 4)[:, :2] / length)
+    spans = features.join(np.exp(tracks.state[:, 2:]) / length, tracks.deviation[:, :2])
+    return step.ask("match", step.tracks, found.features, pairs, shifts, spans, rows, columns)[0]
 
 
 def nearest_detections(tracks: TrackTable, found: Found) -> np.ndarray:

@@ -1,6 +1,8 @@
 """Each track's guesses of where it is: three Kalman filters, its last box, that box moved by the flow, and its last
 detection. The camera's motion carries them all, and the Associator mixes them."""
 
+import math
+
 import numpy as np
 from scipy.spatial import KDTree
 
@@ -12,21 +14,12 @@ from .table import DETECTED, FILTERS, FLOWED, LAST, TrackTable
 # In box sizes a second, how much the velocity changes over a second.
 ACCELERATION = np.array([0.15, 0.8, 5.0])[:, None] * (1, 1, 0.4, 0.4)  # a size changes less than a position does
 START_SECONDS = 30.0  # a new track's velocity is as unknown as if nobody had seen it for so long
-GROWTH_SECONDS = 1.5  # how long a change of size is extrapolated, lest a lost box grow without bound
-RECENT_SECONDS = 1.0  # after which the flow and the refiner would only find whatever hides a lost track
+# How long a view of an object holds. Later, the flow and the refiner would only find whatever hides it.
+RECENT_SECONDS = 1.0
 
 
 def is_recent(tracks: TrackTable) -> np.ndarray:
     return (tracks.time_since_update <= RECENT_SECONDS) | (tracks.misses == 0)
-
-
-def velocities(tracks: TrackTable) -> np.ndarray:
-    """Of the centres, by the middle filter."""
-    return tracks.velocity[:, FILTERS // 2, :2]
-
-
-def unmoved(tracks: TrackTable) -> np.ndarray:
-    return np.zeros((len(tracks), 6))
 
 
 def predict(tracks: TrackTable, seconds: float, mover: Mover | None) -> tuple[np.ndarray, np.ndarray]:
@@ -34,7 +27,7 @@ def predict(tracks: TrackTable, seconds: float, mover: Mover | None) -> tuple[np
 
     Gives the camera's transform and, for each track, its shift by that and the flow's deviation, or 0 without one.
     """
-    camera, moves = np.eye(2, 3), unmoved(tracks)
+    camera, moves = np.eye(2, 3), np.zeros((len(tracks), 6))
     if mover is not None and len(tracks):
         (flowing,) = is_recent(tracks).nonzero()
         boxes, centres = geometry.from_state(tracks.guesses[flowing, FLOWED]), tracks.guesses[:, LAST, :2].copy()
@@ -42,7 +35,7 @@ def predict(tracks: TrackTable, seconds: float, mover: Mover | None) -> tuple[np
         flowed, deviations = mover.move(boxes, np.ones(len(boxes), np.int64))
         transform(tracks.guesses, camera)
         tracks.guesses[flowing, FLOWED] = geometry.to_state(flowed)
-        moves[:, :2] = (tracks.guesses[:, LAST, :2] - centres) / np.exp(tracks.guesses[:, LAST, 2:])
+        moves[:, :2] = tracks.guesses[:, LAST, :2] - centres
         moves[flowing, 2:] = np.where(deviations < np.inf, deviations, 0)
     extrapolate(tracks.guesses[:, :FILTERS], tracks.velocity, tracks.covariance, seconds)
     return camera, moves
@@ -56,8 +49,8 @@ def transform(states: np.ndarray, camera: np.ndarray) -> None:
 
 def extrapolate(states: np.ndarray, velocity: np.ndarray, covariance: np.ndarray, seconds: float) -> None:
     """The filters' prediction step, in place."""
-    fading = np.exp(-seconds / GROWTH_SECONDS)
-    growth = GROWTH_SECONDS * (1 - fading)
+    fading = math.exp(-seconds / RECENT_SECONDS)  # of a change of size, lest a lost box grow without bound
+    growth = RECENT_SECONDS * (1 - fading)
     reach, kept = np.array([[seconds, seconds, growth, growth], [1, 1, fading, fading]])
     position, shared, speed = covariance.swapaxes(0, 1)
     change = ACCELERATION**2 * seconds
@@ -72,6 +65,7 @@ def start(tracks: TrackTable, states: np.ndarray, others: TrackTable) -> None:
     """Place new tracks. Neighbours often move alike, so the calmer filters borrow the nearest one's velocity."""
     tracks.state, tracks.guesses[:] = states, states[:, None]
     tracks.deviation += 1
+    tracks.covariance[:, 0] = 1e6  # as good as infinite, so that the first measurement sets the position
     tracks.covariance[:, 2] = ACCELERATION**2 * START_SECONDS
     (known,) = ((others.ids > 0) & (others.misses == 0) & (others.hits > 1)).nonzero()
     if len(known):
@@ -79,22 +73,20 @@ def start(tracks: TrackTable, states: np.ndarray, others: TrackTable) -> None:
         tracks.velocity[:, :-1, :2] = others.velocity[nearest, 1:-1, :2]
 
 
-def correct(tracks: TrackTable, rows: np.ndarray, measured: np.ndarray, noise: np.ndarray) -> None:
+def correct(tracks: TrackTable, is_measured: np.ndarray, measured: np.ndarray, noise: np.ndarray) -> None:
     """The filters' update step. The other guesses start again from the tracks' corrected states."""
-    guesses, covariance = tracks.guesses[rows], tracks.covariance[rows]
-    position, shared, speed = covariance.swapaxes(0, 1)
-    variance = noise[:, None] ** 2
-    total = position + variance
-    innovation = (measured[:, None] - guesses[:, :FILTERS]) / total
-    guesses[:, :FILTERS] += position * innovation
-    tracks.velocity[rows] += shared * innovation
-    speed -= shared**2 / total
-    shared *= variance / total
-    position[:] = np.where(position > 0, position / total, 1) * variance  # a new track has only this measurement
-    tracks.travelled[rows] += (tracks.state[rows, :2] - guesses[:, LAST, :2]) / np.exp(guesses[:, LAST, 2:])
-    guesses[:, LAST:DETECTED], guesses[:, DETECTED] = tracks.state[rows, None], measured
-    tracks.guesses[rows], tracks.covariance[rows], tracks.noise[rows] = guesses, covariance, noise
-    tracks.time_since_update[rows] = 0
+    filters, where = tracks.guesses[:, :FILTERS], is_measured[:, None, None]
+    position, shared, speed = tracks.covariance.swapaxes(0, 1)
+    weight, innovation = where / (position + noise[:, None] ** 2), measured[:, None] - filters
+    gain, velocity_gain = position * weight, shared * weight
+    filters += gain * innovation
+    tracks.velocity += velocity_gain * innovation
+    speed -= velocity_gain * shared
+    tracks.covariance[:, :2] *= 1 - gain[:, None]
+    np.copyto(tracks.guesses[:, LAST:DETECTED], tracks.state[:, None], where=where)
+    np.copyto(tracks.guesses[:, DETECTED], measured, where=where[:, 0])
+    np.copyto(tracks.noise, noise, where=where[:, 0])
+    tracks.time_since_update[is_measured] = 0
 
 
 def rescale(tracks: TrackTable, factors: np.ndarray) -> None:
@@ -102,4 +94,4 @@ def rescale(tracks: TrackTable, factors: np.ndarray) -> None:
         states[..., :2] *= factors
         states[..., 2:] += np.log(factors)
     tracks.velocity[..., :2] *= factors
-    tracks.sizes += np.tile(np.log(factors), 2)
+    tracks.strides[:, :2] *= factors

@@ -9,11 +9,11 @@ from .. import boxes as geometry
 from ..structures import MEASUREMENT, Tracks, group_rows
 from .columns import Columns
 from .motion import RECENT_SECONDS
-from .smoothing import smooth, velocities
-from .table import FILLABLE
+from .scores import LIKELY
+from .smoothing import gap_deviation, smooth, velocities
 
-LIKELY = 0.4  # the score from which a box is kept
-SURE = 0.85  # and the score that a third of a track's boxes must reach, for the track to be kept
+SURE = 0.85  # the score that a third of a track's boxes must reach, for the track to be kept
+MAX_DEVIATION = 0.25  # in box sizes; a box that is filled in further off than this would miss its object
 _REPORTED = ("velocities", "ids", "boxes", "scores", "classes", "detection_index")
 
 
@@ -66,12 +66,7 @@ def _measurements(tracks: Tracks) -> np.ndarray:
     if tracks.measurements is not None:
         return tracks.measurements
     plain = np.zeros(len(tracks), MEASUREMENT)
-    plain["state"], plain["noise"], plain["is_measured"], plain["is_confirmed"] = (
-        geometry.to_state(tracks.boxes),
-        1,
-        1,
-        1,
-    )
+    plain["state"], plain["is_measured"], plain["is_confirmed"] = geometry.to_state(tracks.boxes), True, True
     return plain
 
 
@@ -92,7 +87,6 @@ def _finish(track: _Rows, times: np.ndarray, cameras: np.ndarray, settings: CfgN
     filled = track[track.frames.searchsorted(frames, "right") - 1]
     is_absent = filled.frames != frames
     filled.frames, filled.classes[:], filled.detection_index[is_absent] = frames, track.classes[-1], -1
-    filled.scores[is_absent] = 0
 
     # A box is as likely as its track's next ones, which gives a track its tentative start back.
     known, totals = times[at[seen]], np.cumulative_sum(track.scores[seen], dtype=float, include_initial=True)
@@ -100,14 +94,20 @@ def _finish(track: _Rows, times: np.ndarray, cameras: np.ndarray, settings: CfgN
     hindsight = np.maximum(filled.scores, (totals[last] - totals[first]) / np.maximum(last - first, 1))
     is_there = ~is_absent & (filled.measurements["is_measured"] | ~filled.measurements["is_missed"])
     kept = is_there & (hindsight >= LIKELY)
+    filtered = geometry.to_state(track.boxes[seen])
+    states, agility = smooth(
+        times, at[seen], track.measurements[seen], filtered, cameras[frames], settings.SMOOTH_SECONDS
+    )
+
+    # The likelier the online tracker found the object to be in view, the less sure its path through a gap need be.
     anchors = kept.nonzero()[0]
     for gap in np.flatnonzero(np.diff(anchors) > 1):
         start, end = anchors[gap], anchors[gap + 1]
-        is_short = times[end] - times[start] <= settings.FILL_SECONDS
-        kept[start + 1 : end] = is_short and filled.scores[start + 1 : end].max() >= FILLABLE
+        seconds, allowed = times[end] - times[start], MAX_DEVIATION * filled.scores[start + 1 : end].max()
+        kept[start + 1 : end] = (
+            seconds <= settings.FILL_SECONDS and gap_deviation(agility[start:end], seconds) < allowed
+        )
 
-    filtered = geometry.to_state(track.boxes[seen])
-    states = smooth(times, at[seen], track.measurements[seen], filtered, cameras[frames], settings.SMOOTH_SECONDS)
     between = (times >= known[0]) & (times <= known[-1])
     filled.boxes[between], filled.scores = geometry.from_state(states[between]), hindsight
     if len(frames) > 1:

@@ -9,10 +9,10 @@ from .. import boxes as geometry
 from ..structures import MEASUREMENT, Detections, Tracks
 from . import features, history, motion
 from .matching import match
-from .measuring import measure_tracks, refiner_knows, weigh_detections
+from .measuring import measure_tracks, refiner_helps, weigh_detections
 from .protocols import Associator, Cues
 from .step import Step
-from .table import DETECTED, FILLABLE, FLOWED, LAST, TrackTable
+from .table import DETECTED, FLOWED, LAST, TRACK_FEATURES, TrackTable, velocities
 
 TENTATIVE_MISSES = 3  # runs of the detector that end a track which was never reported
 
@@ -23,7 +23,11 @@ class OnlineTracker:
         frames = settings.BACKTRACK.FRAMES or max(settings.BACKTRACK.SECONDS * fps, 1)
         self._lifetime = (frames + 0.5) / fps
         self.tracks, self.stream, self.next_id, self.next_serial = TrackTable.zeros(0), history.Stream(), 1, 1
-        self.flowed = self.detected = np.empty((0, 4))
+        self._flowed = self.detected = np.empty((0, 4))
+
+    @property
+    def flowed(self) -> np.ndarray:
+        return geometry.from_state(self._flowed)
 
     def update(self, detections: Detections | None, cues: Cues) -> Tracks:
         step, stream = self._begin(detections, cues), self.stream
@@ -45,10 +49,13 @@ class OnlineTracker:
         return self._report(step)
 
     def _begin(self, detections: Detections | None, cues: Cues) -> Step:
-        if not refiner_knows(detections, self.stream, cues):
+        stream = self.stream
+        if detections:
+            stream.take(detections)
+        if not refiner_helps(detections, stream, cues):
             cues = replace(cues, refiner=None)
-        frame, stream = self.stream.frame(detections, cues.size), self.stream.features(detections, cues)
-        return Step(cues, self._network, detections is not None, frame, stream)
+        frame = stream.frame(detections, cues.size)
+        return Step(cues, self._network, detections is not None, frame, stream.features(detections, cues))
 
     def _expire(self, seconds: float) -> None:
         tracks = self.tracks
@@ -63,33 +70,35 @@ class OnlineTracker:
     def _predict(self, step: Step) -> None:
         tracks = self.tracks
         step.camera, moves = motion.predict(tracks, step.cues.seconds, step.cues.mover)
-        step.tracks = features.of_tracks(tracks, moves, step.cues.seconds, step.frame)
-        self.flowed = geometry.from_state(tracks.guesses[(tracks.ids > 0) & (tracks.misses == 0), FLOWED])
+        step.tracks = np.empty((0, TRACK_FEATURES), np.float32)
+        self._flowed = tracks.guesses[(tracks.ids > 0) & (tracks.misses == 0), FLOWED]
         if len(tracks):
             last = tracks.guesses[:, LAST]
-            offset, tracks.deviation = step.ask("predict", step.tracks, features.offsets(tracks.guesses, last))
-            tracks.state = last + offset * geometry.units(last)
+            scale = step.frame.scale(last, last)
+            offsets = ((tracks.guesses - last[:, None]) * scale[:, None]).astype(np.float32)
+            step.tracks = features.of_tracks(tracks, offsets, moves, scale, step)
+            offset, tracks.deviation = step.ask("predict", step.tracks, offsets)
+            tracks.state = last + offset / scale
 
     def _start(self, step: Step) -> None:
         (columns,) = (np.bincount(step.taken + 1, minlength=len(step.found) + 1)[1:] == 0).nonzero()
-        if not len(columns):
+        if not (count := len(columns)):
             return
-        new = TrackTable.zeros(len(columns), self.tracks.embeddings.shape[2])
+        new = TrackTable.zeros(count, self.tracks.embeddings.shape[2])
         motion.start(new, step.found.state[columns], self.tracks)
-        new.serials, new.sizes = self.next_serial + np.arange(len(new)), step.found.sizes[columns]
-        self.tracks, self.next_serial = self.tracks + new, self.next_serial + len(new)
-        inputs = features.of_tracks(new, motion.unmoved(new), step.cues.seconds, step.frame)
-        step.tracks, step.taken = np.vstack([step.tracks, inputs]), np.append(step.taken, columns)
-        step.chances = np.vstack([step.chances, np.column_stack([np.zeros(len(new)), step.claims[columns]])])
+        new.serials = np.arange(self.next_serial, self.next_serial + count)
+        self.tracks, self.next_serial = self.tracks + new, self.next_serial + count
+        chances = np.zeros((count, 3))
+        chances[:, 1:] = step.claims[columns]
+        step.tracks = np.concatenate([step.tracks, np.zeros((count, TRACK_FEATURES), np.float32)])
+        step.taken, step.chances = np.concatenate([step.taken, columns]), np.concatenate([step.chances, chances])
 
     def _correct(self, step: Step) -> None:
         tracks = self.tracks
         inputs = measure_tracks(tracks, self.stream, step)
-        history.record_errors(tracks, self.stream, step)
-        offsets = features.offsets(np.concatenate([tracks.guesses, step.measured[:, None]], axis=1), tracks.state)
-        offset, noise, tracks.scores, step.clear = step.ask("correct", step.tracks, inputs, offsets)
-        tracks.state = tracks.state + offset * geometry.units(tracks.state)
-        motion.correct(tracks, step.is_measured, step.measured[step.is_measured], noise[step.is_measured])
+        offset, noise, tracks.scores, step.clear = step.ask("correct", step.tracks, *inputs)
+        tracks.state = step.measured + offset / step.scale
+        motion.correct(tracks, step.is_measured, step.measured, noise)
 
     def _report(self, step: Step) -> Tracks:
         tracks, settings, self.detected = self.tracks, self._settings, step.found.boxes
@@ -101,16 +110,16 @@ class OnlineTracker:
         tracks.ids[confirmed] = self.next_id + np.arange(len(confirmed))
         self.next_id += len(confirmed)
         rows = np.append(step.found.rows, -1)[step.taken]
-        columns = tracks.boxes, tracks.scores, tracks.classes, rows, motion.velocities(tracks)
+        columns = tracks.boxes, tracks.scores, tracks.classes, rows, velocities(tracks)[:, :2]
         if not settings.OFFLINE.ENABLED:
-            return step.cues.tracks(*(each[shown & (tracks.ids > 0)] for each in (tracks.ids, *columns)))
+            return step.cues.tracks(shown & (tracks.ids > 0), tracks.ids, *columns)
         # For ``link_offline``: every track that may turn out to be in view, in the order of their serials.
-        shown = step.is_measured | (is_fresh & (tracks.scores >= FILLABLE))
+        shown = motion.is_recent(tracks)
         measurements = np.zeros(len(tracks), MEASUREMENT)
         measurements["state"], measurements["noise"] = tracks.guesses[:, DETECTED], tracks.noise
         measurements["is_measured"] = step.is_measured
         measurements["is_missed"], measurements["is_confirmed"] = tracks.misses > 0, tracks.ids > 0
-        reported = step.cues.tracks(*(each[shown] for each in (tracks.serials, *columns)))
+        reported = step.cues.tracks(shown, tracks.serials, *columns)
         return replace(reported, measurements=measurements[shown], camera=step.camera)
 
     def end_scene(self) -> None:

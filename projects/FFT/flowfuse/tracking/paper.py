@@ -58,8 +58,8 @@ class PaperTracker:
         self._start(unmatched)
 
         self.flowed, self.detected = flowed.boxes, detected.boxes
-        now = self.trajectories[self.trajectories.ages == 0]
-        return cues.tracks(now.ids, now.boxes, now.scores, now.classes, now.rows)
+        every = self.trajectories
+        return cues.tracks(every.ages == 0, every.ids, every.boxes, every.scores, every.classes, every.rows)
 
     def _refine(self, proposals: Boxes, cues: Cues) -> Boxes:
         """FuseTracker regresses and scores each box. Those under thresh_score are killed, and NMS is applied."""

@@ -51,18 +51,23 @@ class Cues:
     mover: Mover | None = None
     refiner: Refiner | None = None
     describe: Describer | None = None
+    light: np.ndarray | None = None  # four numbers, which change with the whole picture's brightness and colour
 
-    def tracks(self, ids: np.ndarray, *columns: np.ndarray) -> Tracks:
-        """This frame's result, from its ids, boxes, scores, classes, detection indices and any velocities."""
-        order, size = ids.argsort(), (self.size or (0, 0))[::-1]
+    def tracks(self, shown: np.ndarray, ids: np.ndarray, *columns: np.ndarray) -> Tracks:
+        """This frame's result, from ids, boxes, scores, classes, detection indices and any velocities."""
+        (kept,), size = shown.nonzero(), (self.size or (0, 0))[::-1]
+        order = kept[ids[kept].argsort()]
         boxes, scores, classes, rows, *more = (column[order] for column in columns)
         velocities = more[0] if more else None
         return Tracks(ids[order], boxes, scores, classes, rows, size, self.time, self.scene, velocities=velocities)
 
 
 class Tracker(Protocol):
-    flowed: np.ndarray  # the last frame's boxes as FlowTracker moved them, for tools/demo.py to draw
-    detected: np.ndarray  # and this frame's refined detections
+    detected: np.ndarray  # this frame's refined detections, for tools/demo.py to draw
+
+    @property
+    def flowed(self) -> np.ndarray:
+        """And the last frame's boxes, as FlowTracker moved them."""
 
     def update(self, detections: Detections | None, cues: Cues) -> Tracks:
         """Track one frame. ``None`` means that no detector ran on it."""

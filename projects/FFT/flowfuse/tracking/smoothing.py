@@ -2,12 +2,12 @@
 
 import numpy as np
 from scipy.linalg import solveh_banded
+from scipy.ndimage import uniform_filter1d
 
 from .. import boxes as geometry
 from .features import RESOLUTION
 
-ACCELERATION_SHARE = 0.4  # of what a filtered path shows; the rest is noise that the filter let through
-NOISE_PER_CORRECTION = 3.0  # the online tracker takes about a third of a box's error off
+ACCELERATION_SHARE = 0.6  # of what a filtered path shows; the rest is noise that the filter let through
 
 
 def smooth(
@@ -17,32 +17,41 @@ def smooth(
     filtered: np.ndarray,
     cameras: np.ndarray,
     seconds: float,
-) -> np.ndarray:
+) -> tuple[np.ndarray, np.ndarray]:
     """A state for each of ``times``, from the measurements and the filtered states ``at`` some of them.
 
     ``cameras`` are the transforms into each frame. Errors closer in time than ``seconds`` count as one.
+    Also gives the object's ``_agility`` at each time.
     """
     path = _interpolate(times, times[at], filtered)
     if len(times) < 3 or len(at) < 2 or not seconds:
-        return path
+        return path, np.zeros_like(path)
     units, drift = geometry.units(path), _camera_drift(path, cameras)
     measured, filtered, steps = measurements["state"] - drift[at], filtered - drift[at], np.gradient(times[at])
+    agility = _agility(times, at, filtered, units, lag=max(seconds, np.median(steps)))
 
-    # How agile this object is, from the second differences of its filtered path.
-    lag = max(seconds, np.median(steps))
-    before, after = (_interpolate(times[at] + offset, times[at], filtered) for offset in (-lag, lag))
-    bends = np.minimum(((before - 2 * filtered + after) / units[at]) ** 2, 1).mean(axis=0) + RESOLUTION**2
-    variance_rate = ACCELERATION_SHARE**2 * bends / (2 / 3 * lag**3) * units**2
-
-    correction = np.sqrt((((filtered - measured) / units[at]) ** 2).mean(axis=0))
-    noise = np.minimum(measurements["noise"], NOISE_PER_CORRECTION * correction + RESOLUTION) * units[at]
+    noise = np.maximum(measurements["noise"], RESOLUTION, dtype=float)
     weights, targets = np.zeros((2, *path.shape))
-    weights[at], targets[at] = np.minimum(steps / seconds, 1)[:, None] / noise**2, measured
-    columns = zip(targets.T, weights.T, variance_rate.T, strict=True)
+    weights[at], targets[at] = np.minimum(steps / seconds, 1)[:, None] / (noise * units[at]) ** 2, measured
+    columns = zip(targets.T, weights.T, (agility * units**2).T, strict=True)
     states = np.column_stack([_spline(times, *each) for each in columns])
-    # Boxes that the online tracker passed on nearly as they came are exact, and stay so.
-    states[at] = np.where(correction < NOISE_PER_CORRECTION * RESOLUTION, filtered, states[at])
-    return states + drift
+    # A box moves by two standard deviations at most. One that the Associator takes for exact stays as it is.
+    reach = 2 * np.sqrt(np.maximum(noise**2 - (2 * RESOLUTION) ** 2, 0)) * units[at]
+    states[at] = states[at].clip(filtered - reach, filtered + reach)
+    return states + drift, agility
+
+
+def gap_deviation(agility: np.ndarray, seconds: float) -> float:
+    """How far, in box sizes, an object may stray from the smoothed path in the middle of a gap."""
+    return float(agility[:, :2].sum(axis=1).mean() * seconds**3 / 48) ** 0.5
+
+
+def _agility(times: np.ndarray, at: np.ndarray, filtered: np.ndarray, units: np.ndarray, lag: float) -> np.ndarray:
+    """The variance that the velocity gains in a second, from the second differences of the path nearby."""
+    before, after = (_interpolate(times[at] + offset, times[at], filtered) for offset in (-lag, lag))
+    bends = _interpolate(times, times[at], np.minimum(((before - 2 * filtered + after) / units[at]) ** 2, 1))
+    bends = uniform_filter1d(bends, 2 * int(2 * lag / np.diff(times).mean()) + 1, axis=0)
+    return ACCELERATION_SHARE**2 * (bends + RESOLUTION**2) / (2 / 3 * lag**3)
 
 
 def velocities(times: np.ndarray, path: np.ndarray, cameras: np.ndarray, seconds: float) -> np.ndarray:

@@ -1,6 +1,7 @@
 """What the default tracker knows of each track, and of each detection in the current frame."""
 
 from dataclasses import dataclass, field, fields
+from functools import cache
 from typing import Any, Self
 
 import numpy as np
@@ -10,12 +11,9 @@ from .columns import Columns
 
 # A track keeps several guesses of where it is. The first are Kalman filters; see motion.py.
 FILTERS, LAST, FLOWED, DETECTED, GUESSES = 3, 3, 4, 5, 6
-DETECTION_FEATURES, ERROR_FEATURES, TRACK_FEATURES = 34, 42, 156  # as features.py makes them
+DETECTION_FEATURES, ERROR_FEATURES, TRACK_FEATURES = 26, 47, 124  # as features.py makes them
+LASTING_FEATURES = 7  # a detection's first ones, which say how real it looks, and of which its track keeps means
 TRACK_MEMORY = 8  # detections: enough to average a detector's noise, and few enough to follow a change of pace
-# The detection features that are remembered for a track's whole life: score, rank, two overlaps with better boxes, the
-# refiner's score, and the chance of being real.
-LASTING = [0, 1, 15, 16, 22, 33]
-FILLABLE = 0.25  # offline, a gap is filled if the online tracker gave the object this chance of being in view
 VOTE_SLOTS = 3  # a detector seldom gives one object more labels than this
 
 
@@ -25,21 +23,19 @@ class Found(Columns):
 
     boxes: np.ndarray
     state: np.ndarray
-    sources: np.ndarray  # (N, 2, 4): the states that were mixed, as detected and as refined
+    detected: np.ndarray  # the two states that were mixed
+    refined: np.ndarray
     rows: np.ndarray  # of those supplied
     classes: np.ndarray
-    features: np.ndarray  # the last is the probability that the box is an object's best one
+    is_person: np.ndarray
+    features: np.ndarray  # the first is the probability that the box is an object's best one
     embeddings: np.ndarray  # of no width if there is no appearance
 
     @classmethod
+    @cache
     def none(cls) -> Self:
         boxes, rows, features = np.empty((0, 4)), np.empty(0, np.int64), np.empty((0, DETECTION_FEATURES))
-        return cls(boxes, boxes, np.empty((0, 2, 4)), rows, rows, features, np.empty((0, 0)))
-
-    @property
-    def sizes(self) -> np.ndarray:
-        """Log w and log h, as detected and as refined."""
-        return self.sources[..., 2:].reshape(-1, 4)
+        return cls(boxes, boxes, boxes, boxes, rows, rows, rows > 0, features, np.empty((0, 0)))
 
 
 def _column(*shape: int, dtype: type = float) -> Any:
@@ -59,18 +55,18 @@ class TrackTable(Columns):
     velocity: np.ndarray = _column(FILTERS, 4)  # per second, against the background
     covariance: np.ndarray = _column(3, FILTERS, 4)  # of state with state, state with velocity, velocity with velocity
     noise: np.ndarray = _column(4)  # of its last measurement
-    sizes: np.ndarray = _column(4)  # of its last detection, as in ``Found``
-    size_steps: np.ndarray = _column(4)  # and their change from the one before
+    strides: np.ndarray = _column(4)  # to its last detection, from the measurement before
 
     embeddings: np.ndarray = _column(3, 0, dtype=np.float32)  # a slow mean, a quick one, and its last
     embedding_weights: np.ndarray = _column(2)  # how much each mean has seen
+    light: np.ndarray = _column(4)  # in which it was last detected
+    classes: np.ndarray = _column(dtype=np.int64)  # the label with the most votes
     labels: np.ndarray = _column(VOTE_SLOTS, dtype=np.int64)
     votes: np.ndarray = _column(VOTE_SLOTS)
-    detection_means: np.ndarray = _column(DETECTION_FEATURES)
-    lifetime_means: np.ndarray = _column(len(LASTING))
-    peaks: np.ndarray = _column(len(LASTING))
-    travelled: np.ndarray = _column(2)  # from where it began, against the background
-    error_means: np.ndarray = _column(ERROR_FEATURES)
+    detection_means: np.ndarray = _column(LASTING_FEATURES, dtype=np.float32)
+    lifetime_means: np.ndarray = _column(LASTING_FEATURES, dtype=np.float32)
+    peaks: np.ndarray = _column(LASTING_FEATURES, dtype=np.float32)  # of the running means
+    error_means: np.ndarray = _column(ERROR_FEATURES, dtype=np.float32)
 
     age: np.ndarray = _column()  # seconds
     time_since_update: np.ndarray = _column()  # by a detection, or by the refiner
@@ -79,11 +75,14 @@ class TrackTable(Columns):
     misses: np.ndarray = _column(dtype=np.int64)  # runs of the detector since the last hit
     runs: np.ndarray = _column(dtype=np.int64)  # and in its whole life
     scores: np.ndarray = _column()  # the probability that it is on an object in view
-    occlusion: np.ndarray = _column()  # how much of it another track covered in the last frame
+    occlusion: np.ndarray = _column(2)  # how much of it another's detection covers: any, and one lower in the frame
+
+    def __len__(self) -> int:
+        return len(self.ids)
 
     @classmethod
     def zeros(cls, count: int, embedding_width: int = 0) -> Self:
-        tracks = cls(**{f.name: np.zeros((count, *f.metadata["shape"]), f.metadata["dtype"]) for f in fields(cls)})
+        tracks = cls(*[np.zeros((count, *shape), dtype) for shape, dtype in _LAYOUT])
         tracks.embeddings = np.zeros((*tracks.embeddings.shape[:2], embedding_width), np.float32)
         return tracks
 
@@ -91,12 +90,18 @@ class TrackTable(Columns):
     def boxes(self) -> np.ndarray:
         return geometry.from_state(self.state)
 
-    @property
-    def classes(self) -> np.ndarray:
-        return self.labels[np.arange(len(self)), self.votes.argmax(axis=1)]
-
     def vote(self, tracks: np.ndarray, classes: np.ndarray, weights: np.ndarray) -> None:
         """Count a label for each track. A label that is new to a track takes over its weakest slot."""
-        slots = np.where(self.labels[tracks] == classes[:, None], -1, self.votes[tracks]).argmin(axis=1)
-        self.votes[tracks, slots] = self.votes[tracks, slots] * (self.labels[tracks, slots] == classes) + weights
-        self.labels[tracks, slots] = classes
+        labels, votes, rows = self.labels[tracks], self.votes[tracks], np.arange(len(tracks))
+        slots = rows, np.where(labels == classes[:, None], -1, votes).argmin(axis=1)
+        votes[slots], labels[slots] = votes[slots] * (labels[slots] == classes) + weights, classes
+        self.labels[tracks], self.votes[tracks] = labels, votes
+        self.classes[tracks] = labels[rows, votes.argmax(axis=1)]
+
+
+_LAYOUT = [(each.metadata["shape"], each.metadata["dtype"]) for each in fields(TrackTable)]
+
+
+def velocities(tracks: TrackTable) -> np.ndarray:
+    """By the middle filter."""
+    return tracks.velocity[:, FILTERS // 2]

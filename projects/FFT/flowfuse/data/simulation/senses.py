@@ -1,5 +1,7 @@
 """What the flow, the camera estimate, the refiner and the appearance would say of a world, each with random faults."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.special import expit
 
@@ -59,6 +61,7 @@ class Senses:
         still[:, :2] = state[:, :2] @ camera[:, :2].T + camera[:, 2] - state[:, :2]
         own = (self._steps[t, owner] - still) / units(state)
         noise = 0.12 * np.minimum(abs(own), 1) + 0.06 * self._pixel / units(state) * (1, 1, 0, 0) + 0.003
+        noise += self._dazzle[t] * self._chance.between(0.03, 1, (len(boxes), 1))
         step = grip * own.clip(-2, 2) * (1, 1, 0.3, 0.3) + noise * self._chance.rng.standard_t(4, state.shape)
         spreads = np.tile(MEDIAN_SPREAD, (len(boxes), 1))
         if self._kind != "median":  # it knows, roughly, how sure it is
@@ -140,14 +143,26 @@ class Senses:
         self._noise = level * chance.between(0.45, 0.9) * np.exp(chance.normal(0, 0.12, count))
         self._opacity = 1 - steadiness * chance.uniform(0.05, 0.4)  # the share of a box that is the object
         self._background = chance.between(0.4, 1.2) * directions(4)
-        self._light = np.ones((length, 1, DIMENSIONS)) / DIMENSIONS**0.5
+        self._draw_light(directions)
+
+    def _draw_light(self, directions: Callable[..., np.ndarray]) -> None:
+        """A change of light changes how everything looks. The whole picture shows it, but drifts without it too."""
+        world, chance, (length, count) = self._world, self._chance, self._world.depth.shape
+        self._tint = np.ones((length, 1, DIMENSIONS)) / DIMENSIONS**0.5
+        is_still = not world.camera[..., 2].any()
+        drift = chance.between(0.003, 0.04) if is_still else chance.between(0.02, 0.15)
+        self.light = drift * (chance.wander((length, 4), 4 * world.fps) + 0.2 * chance.normal(size=(length, 4)))
         self.light_changes = chance.choice(length, chance.choice([0, 1, 3], p=[0.45, 0.2, 0.35]))
+        self._dazzle = np.zeros(length)  # of the flow, which may take the change for motion
         for change in self.light_changes:
-            self._light[change:] += directions() * chance.between(0.3, 2)
-            self._light[change:] /= np.linalg.norm(self._light[change])
-            if chance.happens(0.5):  # as from colour to infrared
+            self._dazzle[change : change + 3] = chance.happens(0.3, length)[change : change + 3]
+            strength, is_infrared = chance.between(0.3, 2), chance.happens(0.5)
+            self._tint[change:] += directions() * strength
+            self._tint[change:] /= np.linalg.norm(self._tint[change])
+            if is_infrared:
                 self._looks[change:] *= chance.uniform(0, 1)
                 self._looks[change:] += directions(count) * chance.between(0.2, 1)
+            self.light[change:] += chance.between(0.1, 0.6) * (strength + is_infrared) * chance.normal(size=4)
 
     def describe(self, boxes: np.ndarray, rows: np.ndarray) -> np.ndarray:
         t, chance = self.frame, self._chance
@@ -162,5 +177,5 @@ class Senses:
             np.sin(np.hstack([place, place + 2])) @ self._background
         )
         noise = self._noise[order][shown.argmax(axis=1), None] * np.exp(chance.normal(0, 0.12, (len(boxes), 1)))
-        looks += self._light[t] + noise * chance.normal(0, DIMENSIONS**-0.5, looks.shape)
+        looks += self._tint[t] + noise * chance.normal(0, DIMENSIONS**-0.5, looks.shape)
         return (looks / np.linalg.norm(looks, axis=1, keepdims=True)).astype(np.float32)

@@ -11,6 +11,7 @@ from .movers import KINDS, Cast
 TARGET, CLUTTER, OCCLUDER = range(3)  # clutter looks a little like a target; an occluder only hides things
 FRAME_RATES = (1.5, 2.5, 2.5, 5, 5, 7, 10, 10, 15, 25, 25, 30, 60)
 POOL = 300  # objects drawn, of which some come into view
+RELAY = 3  # of them take turns on a path that leaves the view and returns
 
 
 @dataclass
@@ -37,7 +38,7 @@ class _Camera:
 
 def make_world(chance: Chance) -> World:
     fps = float(chance.choice(FRAME_RATES))
-    length = int(np.clip(fps * chance.uniform(6, 40), 40, 260))
+    length = int(np.clip(fps * chance.uniform(6, 40), 40, chance.uniform(90, 280)))
     cast = list(KINDS)[chance.choice(len(KINDS), p=list(KINDS.values()))](chance, length, POOL, fps)
     size = np.array([1280, chance.choice([400, 720, 720, 960])])
     focal = size[0] * (chance.between(0.55, 1.2) if cast.drive is not None else chance.between(0.7, 3))
@@ -51,7 +52,7 @@ def make_world(chance: Chance) -> World:
     cast.shape[roles != TARGET] *= np.exp(chance.normal(0, 0.3, (POOL, 3)))[roles != TARGET]
     cast.shape[roles == CLUTTER] *= chance.between(0.35, 1.1)
     is_quiet = chance.happens(0.35)  # few are in view, so little is known of the stream when one of them returns
-    paths, exists = _place(chance, cast, camera, fps, distance, 0.8 if is_quiet else chance.choice([0, 0.2, 0.6]))
+    paths, exists = _place(chance, cast, camera, fps, distance, is_quiet)
     boxes, depth = _project(chance, cast, camera, paths, fps, is_still)
 
     doors = chance.happens(chance.choice([0.03, 0.15, 0.4]), (2, POOL)) * chance.uniform(0, length, (2, POOL))
@@ -93,7 +94,7 @@ def _film(chance: Chance, cast: Cast, fps: float, focal: float, distance: float,
 
 
 def _place(
-    chance: Chance, cast: Cast, camera: _Camera, fps: float, distance: float, leaving: float
+    chance: Chance, cast: Cast, camera: _Camera, fps: float, distance: float, is_quiet: bool
 ) -> tuple[np.ndarray, np.ndarray]:
     """(T, N, 2) paths, each of which passes before the camera at a moment of its own, and when each object exists."""
     length = len(cast.velocity)
@@ -113,18 +114,24 @@ def _place(
         spots[follows] = spots[follows - 1] + chance.normal(0, 1.3, (len(follows), 2)) * cast.shape[follows, :1]
         moment[follows] = moment[follows - 1]
 
-    # A share, ``leaving``, go out of view, wait and come back. Often it is another that comes back in their place.
-    since, exists = (np.arange(length)[:, None] - moment) / fps, np.ones((length, POOL), bool)
-    for each in np.flatnonzero(chance.happens(leaving * (cast.drive is None), POOL // 2)) * 2:
-        side, wait = np.sign(cast.velocity[moment[each], each, 0]), chance.between(0.1, 6)
-        goes = (since[:, each] < 0) * 1.0 - (since[:, each] > wait)
-        cast.velocity[:, each] *= lag(goes, fps * chance.between(0.02, 0.4))[:, None]
-        edge = (side * reach[0] + distance * camera.turn[moment[each], 0]) * spread[each]
-        spots[each] = edge + side * cast.shape[each, 0] * chance.uniform(0.3, 1.5), away[each]
-        if chance.happens(0.35 if wait > 1 else 0.8):  # turning round takes time
-            cast.velocity[:, each + 1], moment[each + 1] = cast.velocity[:, each], moment[each]
-            spots[each + 1] = spots[each] + (0, chance.normal(0, 0.7))
-            exists[:, each], exists[:, each + 1] = since[:, each] < 0, since[:, each] >= 0
+    # Some go out of view, wait and come back. Often it is another that comes back in their place.
+    exists, leaving = np.ones((length, POOL), bool), 0.9 if is_quiet else chance.choice([0, 0.3, 0.7])
+    for first in np.flatnonzero(chance.happens(leaving * (cast.drive is None), POOL // RELAY)) * RELAY:
+        relay, velocity = slice(first, first + RELAY), cast.velocity[:, first]
+        wait, stay = chance.between(0.1, 6), chance.between(1, 4) if is_quiet else length / fps
+        if is_quiet:  # again and again, as through a gate
+            velocity = np.tile([chance.choice([-1, 1]), chance.normal(0, 0.1)], (length, 1)) * abs(velocity).max()
+        visit, since = np.divmod((np.arange(length) - moment[first]) / fps, wait + 2 * stay)
+        inwards = np.interp(since, [wait, wait + stay, wait + 2 * stay], [0, stay, 0])
+        goes = lag(-fps * np.diff(inwards, prepend=inwards[0]), fps * chance.between(0.02, 0.4))
+        side = np.sign(velocity[moment[first], 0])
+        edge = (side * reach[0] + distance * camera.turn[moment[first], 0]) * spread[first]
+        spots[relay] = edge + side * cast.shape[first, 0] * chance.between(0.1, 1.5), away[first]
+        spots[relay, 1] += chance.normal(0, chance.uniform(0, 0.7), RELAY)
+        cast.velocity[:, relay], moment[relay] = (velocity * goes[:, None])[:, None], moment[first]
+        is_another = chance.happens(0.35 if wait > 1 else 0.8, length)  # turning round takes time
+        turn = (is_another & (np.diff(visit, prepend=visit[0]) > 0)).cumsum()
+        exists[:, relay] = (turn[:, None] % RELAY == np.arange(RELAY)) & (since > wait)[:, None]
     paths = cast.velocity.cumsum(axis=0) / fps
     ahead = camera.position[moment] + (0, distance * np.cos(camera.pitch))
     return paths - paths[moment, np.arange(POOL)] + spots + ahead, exists
