@@ -70,7 +70,7 @@ class BoxCounts:
     fractional: int = 0
 
     def after(self, boxes: np.ndarray, size: tuple[int, int] | None) -> "BoxCounts":
-        if geometry.sizes(boxes).min() > 2 * MAX_FRACTION:  # as in nearly every frame
+        if (boxes[:, 2:] > boxes[:, :2] + 2 * MAX_FRACTION).all():  # as in nearly every frame
             return BoxCounts(self.total + len(boxes), self.inverted, self.fractional)
         inverted = (boxes[:, 2:] < boxes[:, :2]).any(axis=1) & (boxes[:, 2:] > 0).all(axis=1)
         fractional = (abs(boxes) < MAX_FRACTION).all(axis=1) & boxes.any(axis=1)
