@@ -30,7 +30,8 @@ class Muon(torch.optim.Optimizer):
 
 def orthogonalised(values: Tensor) -> Tensor:
     """With all singular values about equal, and a root mean square of about 1."""
-    values = values / (values.norm() + 1e-12)
+    # A dead unit's momentum fades into denormal numbers, on which a processor is many times slower.
+    values = torch.nn.functional.hardshrink(values / (values.norm() + 1e-12), 1e-8)
     if values.ndim == 1:
         return values * len(values) ** 0.5
     matrix, (a, b, c) = values.flatten(1), NEWTON_SCHULZ
