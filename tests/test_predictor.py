@@ -219,8 +219,9 @@ def test_the_callers_arrays_are_neither_kept_nor_changed(name):
 
 @pytest.mark.parametrize("shape", [(1, 1, 3), (2, 900, 3), (900, 2, 3), (37, 53), (37, 53, 1), (37, 53, 4)])
 def test_odd_frames_are_tracked(shape):
-    predictor, frame = make("fast"), np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)
-    history = [predictor(frame, [[0, 0, shape[1], shape[0], 0.9]]) for _ in range(6)]
+    predictor = FFTPredictor(config(THRESH_SCORE=0.01, START_SCORE=0.01))  # a box 2 by 900 looks like no object
+    frame = np.random.default_rng(0).integers(256, size=shape, dtype=np.uint8)
+    history = [predictor(frame, [[0, 0, shape[1], shape[0], 0.9]]) for _ in range(3)]
     assert history[-1].ids.tolist() == [1]
     assert predictor(frame).image_size == shape[:2]
 

@@ -19,8 +19,11 @@ def test_the_flow_follows_a_turn_between_two_runs_of_the_detector(preset):
 
 @presets
 def test_the_cameras_motion_carries_a_lost_track(preset):
-    twins = [Actor(lambda t, x=x: None if 10 <= t < 20 else (x, 150), (50, 50), look=3) for x in (300, 420)]
-    stage = Stage(twins, 26, fps=10, camera=lambda t: (15 * np.clip(t - 10, 0, 8), 0))
+    def twin(x, back):
+        return Actor(lambda t: None if 10 <= t < back else (x, 150), (50, 50), look=3)
+
+    twins = [twin(300, 24), twin(420, 20)]  # the first to come back is where the other was in the picture
+    stage = Stage(twins, 30, fps=10, camera=lambda t: (15 * np.clip(t - 10, 0, 8), 0))
     assert stage.keeps_ids(stage.track(preset))
     assert not stage.keeps_ids(stage.track(config(preset, FLOW__ESTIMATOR="none")))
 

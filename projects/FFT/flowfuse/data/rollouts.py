@@ -32,8 +32,9 @@ class Rollout(OnlineTracker):
     """The tracker, noting each question that it asks its network. With chance ``guidance``, it is told the matches."""
 
     def __init__(self, settings: CfgNode, network: Associator, chance: Chance, guidance: float = 0) -> None:
-        while not (len((world := make_world(chance)).roles) and (truth := label(world, chance)).labelled.any()):
+        while not len((world := make_world(chance)).roles):
             pass
+        truth = label(world, chance)
         super().__init__(settings, world.fps, self)
         self._player, self._chance, self._is_guided = network, chance, chance.happens(guidance)
         self._world, self._truth, self._states = world, truth, geometry.to_state(truth.boxes)
@@ -70,6 +71,9 @@ class Rollout(OnlineTracker):
             if is_key:  # as are the frames in which an object turns up, if few are in view
                 before, seen = seen, set(self._identities[self._identities < len(world.roles)].tolist())
                 self._keeps |= len(seen) < 4 and not seen <= before
+                self._keeps |= (
+                    len(detections) > 0 and len(self.stream.score_scale.recent) < 4
+                )  # and a stream's first boxes
             self.update(detections if is_key else None, cues)
         return dict(self._samples)
 

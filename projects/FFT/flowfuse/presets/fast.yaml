@@ -4,7 +4,8 @@ FFT:
   DEVICE: auto  # or cpu, cuda, cuda:1
   TRACKER: online  # or paper: Algorithm 1 to the letter
 
-  THRESH_SCORE: 0.5  # a box is reported from this score: the Associator's, or under `paper` FuseTracker's
+  # A box is reported from this score: the Associator's, or under `paper` FuseTracker's.
+  THRESH_SCORE: 0.4  # under a half, as a miss costs HOTA more than a false box does
   THRESH_IOU: 0.5  # `paper` only
   THRESH_NMS: 0.5  # `paper` only
   START_SCORE: 0.55  # `online` only: the score at which a track gets its id

@@ -7,7 +7,7 @@ from scipy.special import expit
 
 from ... import boxes as geometry
 from ...structures import Detections
-from .chance import Chance
+from .chance import Chance, lag
 from .world import OCCLUDER, TARGET, World
 
 
@@ -49,9 +49,10 @@ def detect(world: World, truth: Truth, chance: Chance) -> list[tuple[Detections,
             scores = chance.uniform(0.25, 0.95, count) + chance.uniform(-0.03, 0.03, found.shape)
             boxes = jitter(boxes, chance.normal(0, chance.between(0.001, 0.02), boxes.shape))
     else:
-        confidence = _confidence(world, truth, chance)
-        boxes = _drawn_boxes(world, truth, confidence, chance)
-        extra_boxes, extra_confidence = _duplicates(world, boxes, truth, confidence, chance)
+        unrest = _unrest(world, chance)
+        confidence = _confidence(world, truth, unrest, chance)
+        boxes = _drawn_boxes(world, truth, confidence, unrest, chance)
+        extra_boxes, extra_confidence = _duplicates(world, boxes, truth, confidence, unrest, chance)
         boxes, confidence = np.hstack([boxes, extra_boxes]), np.hstack([confidence, extra_confidence])
         scores, found, chances = _scores(confidence, chance)
         _relabel(world, truth, chances[:, :count], found[:, :count], chance)
@@ -75,7 +76,15 @@ def jitter(boxes: np.ndarray, errors: np.ndarray) -> np.ndarray:
     return geometry.from_centres(geometry.centres(boxes) + errors[..., :2] * sizes, sizes * np.exp(errors[..., 2:]))
 
 
-def _confidence(world: World, truth: Truth, chance: Chance) -> np.ndarray:
+def _unrest(world: World, chance: Chance) -> np.ndarray:
+    """(T, N), up to 1. The same pixels give the same box and score, so a detector is steady on what stands still."""
+    states = geometry.to_state(world.boxes)
+    paths = lag(states, world.fps / 2)
+    speeds = np.linalg.norm(np.gradient(paths, axis=0) / geometry.units(states), axis=-1) * world.fps
+    return np.minimum(chance.between(0.04, 0.6) + speeds / chance.between(0.2, 0.8), 1)
+
+
+def _confidence(world: World, truth: Truth, unrest: np.ndarray, chance: Chance) -> np.ndarray:
     """How much each thing looks like a target: 0 is a toss-up, and 3 or so is plain."""
     shape, fps = truth.visible.shape, world.fps
     side = np.log(geometry.areas(truth.boxes)) / 2
@@ -86,22 +95,24 @@ def _confidence(world: World, truth: Truth, chance: Chance) -> np.ndarray:
     confidence -= chance.uniform(3, 10) * (1 - truth.visible) ** chance.uniform(1.3, 3)
     confidence -= chance.uniform(0, 5) * (1 - truth.inside) ** 2
     flicker = np.where(world.roles == TARGET, chance.between(0.1, 0.9), chance.between(0.15, 1))
+    flicker = flicker * np.sqrt(unrest)
     confidence += flicker * (chance.wander(shape, fps * chance.between(0.3, 3)) + 0.6 * chance.normal(size=shape))
     in_front = np.take_along_axis(truth.boxes, truth.front[..., None], axis=1)
     suppressed = (geometry.iou(truth.boxes, in_front) > chance.uniform(0.35, 0.8)) & (truth.visible < 1)
-    missed = chance.happens(chance.choice([0, 0.005, 0.03, 0.1]), shape) | (truth.visible < 0.05)
+    missed = chance.happens(chance.choice([0, 0.005, 0.03, 0.1]) * unrest, shape) | (truth.visible < 0.05)
     missed |= chance.wander(shape, 2 * fps) > chance.choice([9, 9, 9, 1.5])  # blind spells
     return np.where(suppressed | missed | (truth.inside < 0.15) | (world.roles == OCCLUDER), -np.inf, confidence)
 
 
-def _drawn_boxes(world: World, truth: Truth, confidence: np.ndarray, chance: Chance) -> np.ndarray:
+def _drawn_boxes(world: World, truth: Truth, confidence: np.ndarray, unrest: np.ndarray, chance: Chance) -> np.ndarray:
     shape, level = truth.boxes.shape, chance.between(0.01, 0.11)
     tall = np.log(geometry.sizes(truth.boxes)[truth.inside > 0]).mean(axis=0) @ (-1, 1)
     narrow_side = np.exp(np.array([1, -1, 1, -1]) * tall * chance.uniform(0.2, 0.55))  # it errs more, in its own size
     noise = level * np.array([1, 1, 2, 2]) * narrow_side * np.exp(chance.normal(0, 0.2, 4))
     slow, white = chance.wander(shape, world.fps * chance.between(0.1, 1.5)), chance.rng.standard_t(4, shape) / 1.2
     steadiness = chance.uniform(0.3, 0.85)
-    errors = steadiness * slow + np.sqrt(1 - steadiness**2) * white + chance.uniform(0, 0.7) * chance.normal(size=4)
+    errors = (steadiness * slow + np.sqrt(1 - steadiness**2) * white) * unrest[..., None]
+    errors += (1 - unrest[..., None]) * chance.normal(size=shape[1:]) + chance.uniform(0, 0.7) * chance.normal(size=4)
     trouble = 0.7 + chance.uniform(0.5, 2) * expit(1 - confidence) + chance.uniform(0, 1.5) * (1 - truth.visible)
     looseness = chance.happens(0.25) * (chance.normal(0.08, 0.12) + chance.normal(0, 0.07, 4)) * (0, 0, 1, 1)
     boxes = jitter(truth.boxes, (errors * noise * trouble[..., None] + looseness).clip(-0.8, 0.8))
@@ -123,7 +134,7 @@ def _drawn_boxes(world: World, truth: Truth, confidence: np.ndarray, chance: Cha
 
 
 def _duplicates(
-    world: World, boxes: np.ndarray, truth: Truth, confidence: np.ndarray, chance: Chance
+    world: World, boxes: np.ndarray, truth: Truth, confidence: np.ndarray, unrest: np.ndarray, chance: Chance
 ) -> tuple[np.ndarray, np.ndarray]:
     """Second boxes on or beside the objects, and boxes that flash up on nothing."""
     shape, fps = confidence.shape, world.fps
@@ -134,9 +145,11 @@ def _duplicates(
     if not is_twin and chance.happens(0.55):  # a part, such as a person from the knees up, or the back of a car
         cuts = chance.uniform(0.15, 0.55, (shape[1], 2)) * chance.choice([(0, 1), (0, 1), (1, 0), (1, 1)])
         offsets = 0.3 * offsets + np.hstack([chance.choice([-1, -1, 1], cuts.shape) * cuts / 2, np.log1p(-cuts)])
-    echoes = jitter(boxes, offsets + chance.normal(0, 0.008 if is_twin else 0.03, (*shape, 4)))
+    echoes = jitter(boxes, offsets + chance.normal(0, 0.008 if is_twin else 0.03, (*shape, 4)) * unrest[..., None])
     echo = chance.uniform(0.5, 1.4) * chance.wander(shape, fps * chance.between(0.05, 3)) + 1.5 * (1 - truth.visible)
-    echo += (3 if is_twin else chance.uniform(0, 1)) * chance.normal(size=shape[1]) + 0.4 * chance.normal(size=shape)
+    echo += (3 if is_twin else chance.uniform(0, 1)) * chance.normal(size=shape[1]) + 0.4 * unrest * chance.normal(
+        size=shape
+    )
     echo += chance.uniform(-5, -0.3)
     echo = np.where(confidence > -1, np.minimum(echo, confidence + chance.uniform(-1.5, 0.2, shape)), -np.inf)
     echo[geometry.iou(echoes, boxes) > (1 if is_twin else chance.choice([0.45, 0.6, 0.7, 0.7, 1]))] = -np.inf

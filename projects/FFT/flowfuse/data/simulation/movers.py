@@ -99,7 +99,7 @@ def traffic(chance: Chance, length: int, count: int, fps: float) -> Cast:
     """A fixed camera over lanes of vehicles, parked ones among them; or over a conveyor."""
     lanes, road = chance.choice([1, 2, 4, 6]), chance.choice([np.pi / 2, 0, chance.uniform(0, np.pi)])
     lane, is_conveyor = chance.choice(lanes, count), chance.happens(0.25)
-    directions = chance.choice([-1, 1, 0], lanes, p=[0.42, 0.42, 0.16])
+    directions = chance.choice([-1, 1], lanes) * chance.happens(chance.choice([0.9, 0.5]), lanes)  # or parked
     speed = chance.between(2, 25) * (directions * _stop_and_go(chance, length, lanes, fps))[:, lane]
     if not is_conveyor:
         speed *= 1 + 0.1 * chance.wander((length, count), 10 * fps)
@@ -132,6 +132,6 @@ KINDS: dict[Callable[[Chance, int, int, float], Cast], float] = {
     walkers: 0.34,
     players: 0.2,
     driving: 0.2,
-    traffic: 0.13,
-    anything: 0.13,
+    traffic: 0.16,
+    anything: 0.1,
 }
