@@ -111,3 +111,9 @@ def test_a_small_object_is_followed_in_any_direction(preset, direction):
     path = lambda t: np.array([WIDTH, HEIGHT]) / 2 + 16 * (t - 11) * np.array(direction)  # noqa: E731
     stage = Stage([Actor(path, (30, 30))], 22)
     assert stage.keeps_ids(stage.track(preset))
+
+
+@pytest.mark.parametrize(("score", "runs", "ids"), [(0.12, 20, 0), (0.3, 2, 0), (0.9, 2, 1)])
+def test_the_first_box_in_an_empty_scene_needs_a_good_score_or_time(preset, score, runs, ids):
+    stage = Stage([Actor(lambda t: (200 + 2 * t, 150) if 10 <= t < 10 + runs else None, score=score)], 32)
+    assert len({each for tracks in stage.track(preset) for each in tracks.ids}) == ids

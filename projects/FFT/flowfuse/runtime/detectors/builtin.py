@@ -9,7 +9,6 @@ from ..refiner import FrameRefiner
 
 BIAS = 1.8  # in log-odds: its training crops held far more people per proposal than a frame does
 MIN_SCORE = 0.1
-SURE_SCORE = 0.75  # in a frame where no box reaches this, the boxes are mostly clutter, and their scores are halved
 NMS_IOU, VOTING_IOU = 0.45, 0.7
 
 
@@ -23,8 +22,6 @@ class BuiltinDetector:
         """Each box is the mean of those that NMS merged into it, weighted by score."""
         boxes, raw, classes = self._refiner.refine(self._refiner.propose())
         scores = expit(logit(raw) - BIAS)
-        if scores.max(initial=0) < SURE_SCORE:
-            scores /= 2
         kept = np.flatnonzero(scores >= MIN_SCORE)
         kept = kept[geometry.nms(boxes[kept], scores[kept], np.where(classes[kept, None] == classes[kept], NMS_IOU, 1))]
         votes = (geometry.pairwise_iou(boxes[kept], boxes) > VOTING_IOU) * raw
