@@ -12,7 +12,7 @@ from .motion import RECENT_SECONDS
 from .scores import LIKELY
 from .smoothing import gap_deviation, smooth, velocities
 
-SURE = 0.85  # the score that a third of a track's boxes must reach, for the track to be kept
+SURE = 0.7  # the score that a third of a track's boxes must reach, for the track to be kept
 MAX_DEVIATION = 0.25  # in box sizes; a box that is filled in further off than this would miss its object
 _REPORTED = ("velocities", "ids", "boxes", "scores", "classes", "detection_index")
 
