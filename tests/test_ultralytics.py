@@ -126,7 +126,8 @@ def test_a_models_masks_keypoints_and_angles_come_back(build, suffix):
     results = model.track([frame, frame], stream=True, **options)
     model.callbacks["on_predict_postprocess_end"].insert(0, be_sure)
     first, _ = results
-    assert first.summary() == tracks[::-1].to_ultralytics(frame).summary()
+    # In a batch of two, the model's last digits may differ.
+    assert first.summary(decimals=2) == tracks[::-1].to_ultralytics(frame).summary(decimals=2)
     model.callbacks["on_predict_postprocess_end"].remove(be_sure)
     (nothing,) = model.track(frame, persist=True, conf=0.99, **QUICK)
     assert len(nothing) == 0 and (nothing.plot() == frame).all()

@@ -39,7 +39,8 @@ def assert_resumed_and_learned(out, loss, iterations, factor):
 def assert_resumed(out, iterations):
     assert [row["iteration"] for row in curves(out)] == list(range(19, iterations, 20))
     optimizer = read_checkpoint(out / "model_final.pth")["trainer"]["_trainer"]["optimizer"]
-    assert optimizer["state"][0]["step"] == iterations
+    state = optimizer["state"][0]
+    assert state["step"] == iterations if "step" in state else state["momentum_buffer"].any()  # Muon counts no steps
     assert list(out.glob("events.out.tfevents.*"))
 
 

@@ -39,7 +39,8 @@ def test_refining_gives_detectron2s_own_prediction_for_every_box_in_order(shippe
 
 
 @pytest.mark.parametrize("name", ["fast", "literal"])
-def test_the_backbone_runs_once_a_frame_and_the_rpn_only_without_detections(name, shipped):
+def test_the_backbone_runs_once_a_frame_and_the_rpn_only_without_detections(name, shipped, monkeypatch):
+    monkeypatch.setattr("flowfuse.tracking.measuring.LEAST_GAIN", 0)  # so that the refiner never rests
     model, cfg = shipped
     backbone, rpn = count_calls(model.backbone), count_calls(model.proposal_generator.rpn_head)
     predictor = FFTPredictor(

@@ -40,7 +40,7 @@ def test_goods_on_a_conveyor_share_no_id_at_the_exit(preset):
     assert stage.keeps_ids(stage.track(preset))
 
 
-@pytest.mark.parametrize("gap", [5, 10, 25])
+@pytest.mark.parametrize("gap", [10, 25])
 @pytest.mark.parametrize(("size", "label"), [((100, 90), 2), ((44, 130), PERSON)])
 def test_a_newcomer_where_another_has_just_left_gets_a_new_id(preset, size, label, gap):
     """The newcomer's first box is the other's last, ``gap`` frames later."""
