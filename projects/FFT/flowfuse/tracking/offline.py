@@ -74,10 +74,10 @@ def _is_real(track: _Rows, times: np.ndarray, min_seconds: float) -> bool:
     seen = track.measurements["is_measured"]
     if not (track.measurements["is_confirmed"] & seen).any():
         return False
-    scores, span = track.scores[seen], np.ptp(times[track.frames[seen]])
-    is_cut_short = track.frames[0] == 0 or track.frames[-1] == len(times) - 1
-    is_brief = span < min_seconds and not is_cut_short
-    return bool(np.quantile(scores, 0 if is_brief else 2 / 3) >= SURE)
+    first, last = track.frames[seen][[0, -1]]
+    is_cut_short = first == 0 or last == len(times) - 1
+    is_brief = times[last] - times[first] < min_seconds and not is_cut_short
+    return bool(np.quantile(track.scores[seen], 0 if is_brief else 2 / 3) >= SURE)
 
 
 def _finish(track: _Rows, times: np.ndarray, cameras: np.ndarray, settings: CfgNode) -> _Rows:
