@@ -71,9 +71,8 @@ class Rollout(OnlineTracker):
             if is_key:  # as are the frames in which an object turns up, if few are in view
                 before, seen = seen, set(self._identities[self._identities < len(world.roles)].tolist())
                 self._keeps |= len(seen) < 4 and not seen <= before
-                self._keeps |= (
-                    len(detections) > 0 and len(self.stream.score_scale.recent) < 4
-                )  # and a stream's first boxes
+                # And those with a stream's first boxes.
+                self._keeps |= len(detections) > 0 and len(self.stream.score_scale.recent) < 4
             self.update(detections if is_key else None, cues)
         return dict(self._samples)
 
