@@ -106,6 +106,57 @@ def test_a_visit_keeps_its_class():
     assert [event.label for event in run(frames, ROOM)[1][Event]] == ["1", "1"]
 
 
+def stroll(*legs):
+    """At 10 frames a second, for 12 s. Each leg is an id, its first and last second, and its x at those."""
+    times = np.arange(121) / 10
+    feet = [{n: (np.interp(t, span, xs), 200) for n, span, xs in legs if span[0] <= t <= span[1]} for t in times]
+    return [(e.event, e.id, e.dwell and round(e.dwell, 6)) for e in run(map(frame, times, feet), ROOM)[1][Event]]
+
+
+CROSSES = 1, (0, 5), (80, 180)  # it enters at 1 s
+
+
+@pytest.mark.parametrize("start", [4.5, 5.1, 7])
+def test_a_visit_outlasts_a_broken_track(start):
+    assert stroll(CROSSES, (2, (start, 12), (80 + 20 * start, 320))) == [("enter", 1, None), ("exit", 2, 10)]
+
+
+@pytest.mark.parametrize(
+    "other",
+    [
+        (2, (9, 12), (260, 320)),  # too late
+        (2, (5.1, 12), (280, 349)),  # too far
+        (2, (6, 12), (180, 60)),  # out of a door that the first went in at
+    ],
+)
+def test_a_visit_does_not_pass_to_a_stranger(other):
+    assert sorted(event[:2] for event in stroll(CROSSES, other)) == [
+        ("enter", 1),
+        ("enter", 2),
+        ("exit", 2),
+        ("lost", 1),
+    ]
+
+
+def test_one_whose_visit_was_taken_enters_anew():
+    events = stroll((1, (0, 2), (150, 150)), (2, (3, 12), (170, 170)), (1, (6, 12), (150, 150)))
+    assert sorted(events, key=str) == [("enter", 1, None), ("enter", 1, None), ("lost", 1, 6), ("lost", 2, 12)]
+
+
+@pytest.mark.parametrize(
+    ("leg", "entries"),
+    [
+        ((1, (3, 3.5), (200, 210)), 0),
+        ((1, (3, 3.5), (120, 280)), 1),  # fast
+        ((1, (3, 3.5), (280, 330)), 1),  # it leaves
+        ((1, (0, 0.5), (200, 210)), 1),  # the video cuts it short
+        ((1, (11.5, 12), (200, 210)), 1),
+    ],
+)
+def test_a_flicker_is_no_visit(leg, entries):
+    assert len(stroll(leg)) == 2 * entries
+
+
 def turn(a, b, c):
     return np.sign((b[0] - a[0]) * (c[1] - a[1]) - (b[1] - a[1]) * (c[0] - a[0]))
 

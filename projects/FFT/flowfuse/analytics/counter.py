@@ -10,22 +10,21 @@ from .ground import Ground
 from .overview import Overview
 from .passages import Change, LinePassage, Sighting, ZonePassage
 from .paths import STRIDE, Path
-from .records import ENTER, Event, Record, TrackSummary
-from .shapes import Line, Point, Shape, Zone, check_shapes
+from .records import Event, Record, TrackSummary
+from .shapes import Line, Shape, Zone, check_shapes
 from .tallies import Intervals, Tallies
+from .visits import Visitor, Visits
 
 LINGER_SECONDS = 10.0  # how far an event is dated back at most, so that an object parked on a line holds no interval up
 
 
-class _Track:
-    def __init__(self, track_id: int, time: float, point: Point, counter: "TrackCounter") -> None:
-        self.id, self.label, self.first, self.last, self.point = track_id, "", time, time, point
-        self.anchor, self.slack = point, 0.0  # within this distance of the anchor, no passage can change
-        self.path, self.stay = Path(point, counter.ground), 0.0  # seconds in view since the path's end
-        self.zones = list(map(ZonePassage, counter.zones))
-        self.passages: list[LinePassage | ZonePassage] = [*map(LinePassage, counter.lines), *self.zones]
+class _Track(Visitor):
+    def __init__(self, track_id: int, start: Sighting, counter: "TrackCounter") -> None:
+        super().__init__(track_id, start, counter.zones)
+        self.anchor = start.point  # from which its slack counts
+        self.path, self.stay = Path(start.point, counter.ground), 0.0  # seconds in view since the path's end
+        self.passages: list[LinePassage | ZonePassage] = [*map(LinePassage, counter.lines), *self.zones.values()]
         self.inside = [False] * len(self.zones)
-        self.visit_labels: dict[str, str] = {}  # a class is a vote that may change, but a visit keeps its first
 
 
 class TrackCounter:
@@ -57,6 +56,7 @@ class TrackCounter:
         self.tallies = Tallies(self.shapes)
         self.occupancy = {zone.name: 0 for zone in self.zones}  # in the latest frame
         self._tracks: dict[int, _Track] = {}
+        self._visits = Visits(self._tracks, self._emit)
         self._labels: set[str] = set()
         self._intervals: Intervals | None = None
         self._records: list[Record] = []
@@ -73,14 +73,15 @@ class TrackCounter:
         if len(labels) != len(ids):
             raise InputError(f"labels: expected one for each of {len(ids)} tracks, but got {len(labels)}")
         if self._start is None:
-            self._start = self._time = time
+            self._start = self._time = self._visits.scene_start = time
             self._intervals = Intervals(self.shapes, self._interval, time) if self._interval else None
         if tracks.scene != self._scene:
-            self._scene = tracks.scene
             self._end_tracks(math.inf)
+            self._scene, self._visits.scene_start = tracks.scene, time
         self._follow(time, ids, tracks.boxes.tolist(), labels, tracks.image_size[0])
         self._time = time
         if self.zones:
+            self._visits.review(time)
             self._count_occupants(ids, labels)
         if time >= self._next_sweep:
             self._sweep()
@@ -115,11 +116,11 @@ class TrackCounter:
                 continue
             track = self._tracks.get(track_id)
             if track is None:
-                track = self._tracks[track_id] = _Track(track_id, time, point, self)
+                track = self._tracks[track_id] = _Track(track_id, Sighting(time, point), self)
             track.label = label
             if dist(point, track.anchor) >= track.slack:
                 self._pass_edges(track, Sighting(time, point), self._margin * size)
-            track.last, track.point = time, point
+            track.last, track.point, track.size = time, point, size
             track.stay += seconds
             if dist(point, track.path.end) > STRIDE * size:
                 self._stride(track)
@@ -128,7 +129,7 @@ class TrackCounter:
     def _stride(self, track: _Track) -> None:
         if self._overview:
             self._overview.add_stay(track.path.end, track.stay)
-        track.stay = 0.0
+        track.stay, track.heading = 0.0, (track.point[0] - track.path.end[0], track.point[1] - track.path.end[1])
         track.path.extend(track.point)
 
     def _pass_edges(self, track: _Track, now: Sighting, margin: float) -> None:
@@ -137,16 +138,20 @@ class TrackCounter:
         for passage in track.passages:
             passage.slack -= moved
             if passage.slack <= 0 and (change := passage.move(before, now, margin)):
-                self._emit(track, passage.shape, change, before.time)
+                self._take(track, passage, change)
             track.slack = min(track.slack, passage.slack)
-        if (inside := [zone.is_inside for zone in track.zones]) != track.inside:
+        if (inside := [zone.is_inside for zone in track.zones.values()]) != track.inside:
             track.inside, self._roll = inside, None
 
-    def _emit(self, track: _Track, shape: Shape, change: Change, last_seen: float) -> None:
-        if change.event == ENTER:
-            track.visit_labels[shape.name] = track.label
-        time, label = max(change.at.time, last_seen - LINGER_SECONDS), track.visit_labels.get(shape.name, track.label)
-        event = Event(time, shape.name, change.event, track.id, label, *change.at.point, change.dwell)
+    def _take(self, track: _Track, passage: LinePassage | ZonePassage, change: Change) -> None:
+        if isinstance(passage, ZonePassage):
+            self._visits.take(track, passage.shape.name, change, self._time)
+        else:
+            self._emit(track, track.label, passage.shape.name, change)
+
+    def _emit(self, track: Visitor, label: str, name: str, change: Change) -> None:
+        time = max(change.at.time, track.last - LINGER_SECONDS)
+        event = Event(time, name, change.event, track.id, label, *change.at.point, change.dwell)
         self._records.append(event)
         for tallies in self._tallies_at(time):
             tallies.add(event)
@@ -182,14 +187,14 @@ class TrackCounter:
             del self._tracks[track.id]
             for passage in track.passages:
                 for change in passage.end(Sighting(track.last, track.point)):
-                    self._emit(track, passage.shape, change, track.last)
+                    self._take(track, passage, change)
             self._stride(track)
             self._records.append(self._summary(track))
             if self._overview:
                 self._overview.add_track(track.id, track.label, [*track.path.points, track.point])
 
     def _summary(self, track: _Track) -> TrackSummary:
-        seconds, pixels, metres = track.last - track.first, track.path.pixels, track.path.metres
+        seconds, pixels, metres = track.last - track.start.time, track.path.pixels, track.path.metres
         speed, km_h = (pixels / seconds, 3.6 * metres / seconds) if seconds else (None, None)
         on_ground = (metres, km_h) if self.ground else (None, None)
-        return TrackSummary(track.id, track.label, track.first, track.last, pixels, speed, *on_ground)
+        return TrackSummary(track.id, track.label, track.start.time, track.last, pixels, speed, *on_ground)

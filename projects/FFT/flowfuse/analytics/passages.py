@@ -65,7 +65,11 @@ class LinePassage:
 
 class ZonePassage:
     def __init__(self, zone: Zone) -> None:
-        self.shape, self.slack, self.is_inside = zone, 0.0, False
+        self.shape = zone
+        self.reset()
+
+    def reset(self) -> None:
+        self.slack, self.is_inside = 0.0, False
         self._entered: float | None = None  # when the visit began
         self.pending: Sighting | None = None
 
