@@ -169,10 +169,13 @@ def _duplicates(
 
 
 def _scores(confidence: np.ndarray, chance: Chance) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Scores on a scale of this detector's own, which boxes pass its threshold, and the log-odds that they claim."""
+    """Scores on a scale of this detector's own, which boxes pass its threshold, and the log-odds that they claim.
+
+    Real detectors are roughly calibrated: about half of the boxes that score a half are true. So are these, on average.
+    """
     is_saturated = chance.happens(0.45)  # most two-stage detectors are all but certain
     is_strict = is_saturated and chance.happens(0.4)  # and some give only what is so
-    floor = chance.uniform(*((0, 1.2) if is_strict else (-1.3, 0.2) if is_saturated else (-3, -0.5)))
+    floor = chance.uniform(*((0, 1.2) if is_strict else (-1.3, 0.2) if is_saturated else (-3, 0.3)))
     found, confidence = confidence > floor, np.maximum(confidence, floor)
     if chance.happens(0.04):
         return np.ones(found.shape), confidence > max(floor, -0.3), confidence + 2
@@ -181,16 +184,16 @@ def _scores(confidence: np.ndarray, chance: Chance) -> tuple[np.ndarray, np.ndar
         return scores, found, confidence + chance.uniform(-0.8, 0.7)
     if is_strict:
         return (
-            expit(chance.between(1.3, 4) * (confidence - floor) + chance.uniform(-0.3, 1)),
+            expit(chance.between(1.3, 4) * (confidence - floor) + chance.uniform(-1, 0.5)),
             found,
             1.5 * confidence + 1,
         )
     if is_saturated:
-        gain = chance.between(1.1, 4)
-        log_odds = gain * confidence + chance.uniform(0, 2)
-        return expit(log_odds), found, log_odds / gain**0.5 + 0.2
-    log_odds = chance.uniform(0.6, 1.1) * confidence + chance.uniform(-0.8, 0.5)
-    return chance.uniform(0.88, 1) * expit(log_odds), found, 1.4 * log_odds - 0.9
+        log_odds = chance.between(1.1, 2.4) * confidence + chance.uniform(-2.1, 0.3)
+        sureness = chance.uniform(0.3, 1.5) * np.maximum(confidence - 1.2, 0) ** 2
+        return expit(log_odds + sureness), found, log_odds + 2.1
+    log_odds = chance.uniform(0.6, 1.1) * confidence + chance.uniform(-1.1, 0.4)
+    return chance.uniform(0.88, 1) * expit(log_odds), found, 1.4 * log_odds - 0.1
 
 
 def _relabel(world: World, truth: Truth, log_odds: np.ndarray, found: np.ndarray, chance: Chance) -> None:
