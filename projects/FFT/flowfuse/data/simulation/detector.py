@@ -175,7 +175,7 @@ def _scores(confidence: np.ndarray, chance: Chance) -> tuple[np.ndarray, np.ndar
     """
     is_saturated = chance.happens(0.45)  # most two-stage detectors are all but certain
     is_strict = is_saturated and chance.happens(0.4)  # and some give only what is so
-    floor = chance.uniform(*((0, 1.2) if is_strict else (-1.3, 0.2) if is_saturated else (-3, 0.3)))
+    floor = chance.uniform(*((0, 1.2) if is_strict else (-1.3, 0.2) if is_saturated else (-3, -0.2)))
     found, confidence = confidence > floor, np.maximum(confidence, floor)
     if chance.happens(0.04):
         return np.ones(found.shape), confidence > max(floor, -0.3), confidence + 2
@@ -192,8 +192,8 @@ def _scores(confidence: np.ndarray, chance: Chance) -> tuple[np.ndarray, np.ndar
         log_odds = chance.between(1.1, 2.4) * confidence + chance.uniform(-2.1, 0.3)
         sureness = chance.uniform(0.3, 1.5) * np.maximum(confidence - 1.2, 0) ** 2
         return expit(log_odds + sureness), found, log_odds + 2.1
-    log_odds = chance.uniform(0.6, 1.1) * confidence + chance.uniform(-1.1, 0.4)
-    return chance.uniform(0.88, 1) * expit(log_odds), found, 1.4 * log_odds - 0.1
+    log_odds = chance.uniform(0.6, 1.1) * confidence + chance.uniform(-0.8, 0.5)
+    return chance.uniform(0.88, 1) * expit(log_odds), found, 1.4 * log_odds - 0.9
 
 
 def _relabel(world: World, truth: Truth, log_odds: np.ndarray, found: np.ndarray, chance: Chance) -> None:
