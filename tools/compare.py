@@ -40,7 +40,7 @@ ABLATIONS = {
     "no flow": "FFT.FLOW.ESTIMATOR none",
     "no appearance": "FFT.MATCH.APPEARANCE False",
     "no refiner": "FFT.FUSE.RULE none",
-    "median flow": "FFT.FLOW.WEIGHTS median",
+    "dense flow and the head": "FFT.FLOW.ESTIMATOR DIS",
     NO_PIXELS: "",  # no setting: the frames are withheld
     "no backtracking": "FFT.BACKTRACK.FRAMES 1",
     "no coasting": "FFT.COAST_SECONDS 0",

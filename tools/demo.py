@@ -70,6 +70,8 @@ def main() -> None:
     args = parser.parse_intermixed_args()
     detect_every_frame = ["FFT.DETECTOR.INTERVAL", "0"]
     cfg = load_config(args.preset, args.config_file, detect_every_frame + args.settings)
+    if cfg.FFT.FLOW.ESTIMATOR == "auto":  # only a dense flow makes a picture
+        cfg.FFT.FLOW.ESTIMATOR = "DIS"
     for source in find_sources(args.source, args.detections):
         source.require_frames("the figure")
         footage, path = Footage(source), args.out / f"{source.name}_figure.mp4"

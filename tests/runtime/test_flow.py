@@ -1,7 +1,7 @@
 import cv2
 import numpy as np
 import pytest
-from scenes import background
+from scenes import background, config
 
 from flowfuse import boxes, get_config
 from flowfuse.data.synthetic import draw_pair
@@ -40,7 +40,7 @@ def test_the_shipped_head_beats_the_median_flow_on_new_scenes(interval):
     overlaps = {}
     for weights in ("median", "flowfuse://flow_tracker"):
         cfg, rng, found = get_config(), np.random.default_rng(5), []
-        cfg.FFT.FLOW.WEIGHTS = weights
+        cfg.FFT.FLOW.ESTIMATOR, cfg.FFT.FLOW.WEIGHTS = "DIS", weights
         mover = build_mover(cfg.FFT, 30)
         for _ in range(60):
             first, second, before, after = draw_pair(interval, rng)
@@ -51,10 +51,10 @@ def test_the_shipped_head_beats_the_median_flow_on_new_scenes(interval):
     assert overlaps["flowfuse://flow_tracker"] > overlaps["median"]
 
 
-@pytest.mark.parametrize("preset", ["fast", "flow"])
+@pytest.mark.parametrize("estimator", ["DIS", "LK"])
 @pytest.mark.parametrize("gain", [0.4, 1.6])
-def test_a_flash_moves_nothing(preset, gain):
-    mover, box = build_mover(get_config(preset).FFT, 1), np.array([[100.0, 80, 180, 160]])
+def test_a_flash_moves_nothing(estimator, gain):
+    mover, box = build_mover(config(FLOW__ESTIMATOR=estimator).FFT, 1), np.array([[100.0, 80, 180, 160]])
     mover.advance(background())
     mover.advance(cv2.convertScaleAbs(background(), alpha=gain))
     np.testing.assert_allclose(box.reshape(2, 2) @ mover.camera(box)[:, :2].T, box.reshape(2, 2), atol=2)

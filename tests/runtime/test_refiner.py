@@ -57,7 +57,7 @@ def test_an_answer_from_the_key_frame_lands_where_the_object_is_now(short_side):
     refiner, mover = FrameRefiner(network, short_side, 0.3, interval=1), FFTPredictor(config()).mover
     for frame in range(4):
         mover.advance(world.picture(frame))
-        refiner.advance(world.picture(frame), 0.1, mover.flow)
+        refiner.advance(world.picture(frame), 0.1, mover)
         refined, scores, _ = refiner.refine(world.truth(frame) + LOOSE[:4])
     assert (network.encoded, scores.tolist()) == (1, [0.99])
     np.testing.assert_allclose(refined, world.truth(3), atol=3)  # it has moved by 15

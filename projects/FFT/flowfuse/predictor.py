@@ -148,7 +148,7 @@ class FFTPredictor:
             cues = replace(cues, describe=describe, light=None if frame is None else light(frame))
         tracks = self.tracker.update(usable, cues)
         if detector:
-            self._key_frames.record(tracks, self.mover.flow, detector_ran=found is not None)
+            self._key_frames.record(tracks, detector_ran=found is not None)
         if self._refiner:
             self._refiner.release_frame()
         is_callers = is_supplied or self._function is not None
@@ -179,7 +179,9 @@ class FFTPredictor:
         else:
             self.describer.forget()
         if self._refiner:
-            self._refiner.advance(frame, seconds, self.mover.flow if flow_holds else None)
+            only_detects = self.detects_with_builtin and not stream.is_supplied
+            is_carried = flow_holds and self.mover.has_pair and not only_detects
+            self._refiner.advance(frame, seconds, self.mover if is_carried else None)
         return Cues(
             time,
             seconds,

@@ -12,7 +12,7 @@ from detectron2.data import DatasetCatalog, MetadataCatalog
 
 from .. import boxes as geometry
 from ..io.media.images import read_image
-from ..runtime.flow import FlowFrame
+from ..runtime.flow import DIS_NAMES, FlowFrame
 from ..runtime.patches import box_deltas
 from .datasets import record_boxes
 from .jitter import jitter_boxes
@@ -54,7 +54,7 @@ def _track_rows(record: dict) -> dict[int, int]:
 class PairMapper:
     def __init__(self, cfg: CfgNode, is_train: bool) -> None:
         self.settings, self.max_pixels, self.is_train = cfg.INPUT.PAIRS, cfg.FFT.FLOW.PIXELS, is_train
-        self._sends_colour = cfg.FFT.FLOW.ESTIMATOR != "DIS"
+        self._sends_colour = cfg.FFT.FLOW.ESTIMATOR not in DIS_NAMES
         self._scenes: dict[int, deque[Pair]] = defaultdict(deque)
 
     def __call__(self, pair: dict) -> dict:

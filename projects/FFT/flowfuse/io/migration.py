@@ -38,6 +38,7 @@ def from_version_3(state: State) -> State:
         ),
         "key_frames": {**key_frames, "boxes": np.empty((0, 4))},
         "tracker": state_of(parts),
+        "refiner": {"key": np.empty(0), "age": 0.0, "then": np.empty((0, 4)), "now": np.empty((0, 4))},
     }
 
 

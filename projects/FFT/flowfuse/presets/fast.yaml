@@ -12,9 +12,12 @@ FFT:
   COAST_SECONDS: 0.2  # `online` only: how long, at most, a track that nothing confirms is still reported
 
   FLOW:  # FlowTracker
-    ESTIMATOR: DIS  # or FlowNet2, RAFT; LK, which is sparse and takes no head; none
+    # LK: sparse, with no head. DIS, FlowNet2, RAFT: dense, and read by the head. none: no flow
+    # auto: LK, or DIS for a head of your own and under `paper`
+    ESTIMATOR: auto
     ESTIMATOR_WEIGHTS: ""
-    PIXELS: 24000  # frames are shrunk to this many for the flow; 0 keeps their size
+    PIXELS: 24000  # frames are shrunk to this many for a dense flow; 0 keeps their size
+    LK_PIXELS: 70000  # and for LK
     DIS_STRIDE: 6  # pixels between DIS's patches of 8: from 1 to 7, and coarser is faster
     BATCH_SIZE: 4  # frame pairs per pass of a learned estimator
     WEIGHTS: flowfuse://flow_tracker  # the head: an exported folder, a checkpoint, or `median` for none

@@ -5,7 +5,7 @@ from fvcore.common.config import CfgNode
 
 from ..config import resolve_path
 from ..errors import DETECTRON2, needs
-from .flow import DISFlow, FlowEstimator
+from .flow import DIS_NAMES, DISFlow, FlowEstimator
 from .mover import DenseMover, FrameMover, SparseMover
 from .networks import Network, open_network, read_info
 from .refiner import FrameRefiner
@@ -19,18 +19,18 @@ def build_mover(settings: CfgNode, depth: int, given: Network | None = None) -> 
     cv2.setNumThreads(min(threads, cv2.getNumThreads()))
     if flow.ESTIMATOR == "none":
         return FrameMover()
-    if flow.ESTIMATOR == "LK":
-        return SparseMover(flow.PIXELS, depth)
-    estimator, head = _build_estimator(settings, threads), None
-    if given and given.info["kind"] == "FlowTracker":
-        head = given
-    elif flow.WEIGHTS != "median":
+    head = given if given and given.info["kind"] == "FlowTracker" else None
+    needs_head = head or flow.WEIGHTS not in ("flowfuse://flow_tracker", "median") or settings.TRACKER == "paper"
+    if flow.ESTIMATOR == "LK" or (flow.ESTIMATOR == "auto" and not needs_head):
+        return SparseMover(flow.LK_PIXELS, depth)
+    estimator = _build_estimator(settings, threads)
+    if not head and flow.WEIGHTS != "median":
         head = open_network("FlowTracker", flow.WEIGHTS, "cpu", threads)
     return DenseMover(estimator, head, flow.PIXELS, depth)
 
 
 def _build_estimator(settings: CfgNode, threads: int) -> FlowEstimator:
-    if settings.FLOW.ESTIMATOR == "DIS":
+    if settings.FLOW.ESTIMATOR in DIS_NAMES:
         return DISFlow(settings.FLOW.DIS_STRIDE)
     with needs(f"FFT.FLOW.ESTIMATOR {settings.FLOW.ESTIMATOR}", DETECTRON2):
         from ..modeling.flow import build_flow_estimator

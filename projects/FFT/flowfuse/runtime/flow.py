@@ -8,6 +8,7 @@ from typing import Protocol, Self
 import cv2
 import numpy as np
 
+DIS_NAMES = "DIS", "auto"  # the values of FFT.FLOW.ESTIMATOR that mean DIS, where a dense flow is needed
 MIN_SIDE = 32  # DIS refuses smaller images
 
 

@@ -29,7 +29,7 @@ class FrameMover:
         self.frames.clear()
         self.blank_frames = 0  # how many featureless frames have come since the newest of `frames`
         self.flow: np.ndarray | None = None  # the dense flow into the current frame, where one is estimated
-        self._has_pair = False  # whether the current frame is the newest of `frames`, and has one before it
+        self.has_pair = False  # whether the current frame is the newest of `frames`, and has one before it
         self._skipped = 0
 
     def state(self) -> dict[str, Any]:
@@ -41,7 +41,7 @@ class FrameMover:
         self.blank_frames = state["blank_frames"]
 
     def advance(self, frame: np.ndarray) -> None:
-        self.flow, self._has_pair = None, False
+        self.flow, self.has_pair = None, False
         if self.frames.maxlen == 1:
             return
         current = FlowFrame.of(frame, self._pixels, self.smooths)
@@ -54,17 +54,17 @@ class FrameMover:
             ]
             self.frames = deque(resized, self.frames.maxlen)
         self.frames.append(current)
-        self._skipped, self.blank_frames, self._has_pair = self.blank_frames, 0, len(self.frames) > 1
+        self._skipped, self.blank_frames, self.has_pair = self.blank_frames, 0, len(self.frames) > 1
 
     def is_cut(self) -> bool:
-        return self._has_pair and camera.is_cut(self.frames[-2], self.frames[-1])
+        return self.has_pair and camera.is_cut(self.frames[-2], self.frames[-1])
 
     def camera(self, targets: np.ndarray) -> np.ndarray:
         return camera.STILL
 
     def move(self, boxes: np.ndarray, ages: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         deltas, spreads = np.zeros((len(boxes), 4)), np.full((len(boxes), 4), np.inf)
-        if not self._has_pair:
+        if not self.has_pair:
             return boxes, spreads
         # Blank frames aren't kept, so they don't count towards how far back a frame lies.
         steps = np.minimum(ages - self._skipped, len(self.frames) - 1)
@@ -84,7 +84,7 @@ class DenseMover(FrameMover):
 
     def advance(self, frame: np.ndarray) -> None:
         super().advance(frame)
-        if self._has_pair:
+        if self.has_pair:
             (self.flow,) = self._estimator([(self.frames[-2], self.frames[-1])])
 
     def camera(self, targets: np.ndarray) -> np.ndarray:
@@ -113,7 +113,7 @@ class SparseMover(FrameMover):
         super().advance(frame)
         self._background = camera.STILL
         # Unlike DIS, Lucas-Kanade would take a change of brightness for motion.
-        self._can_follow = self._has_pair and not camera.is_flash(self.frames[-2], self.frames[-1])
+        self._can_follow = self.has_pair and not camera.is_flash(self.frames[-2], self.frames[-1])
 
     def camera(self, targets: np.ndarray) -> np.ndarray:
         if self._can_follow:

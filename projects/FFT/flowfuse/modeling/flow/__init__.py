@@ -8,7 +8,7 @@ from fvcore.common.config import CfgNode
 from fvcore.common.registry import Registry
 
 from ...errors import InputError
-from ...runtime.flow import DISFlow, FlowEstimator, FlowFrame
+from ...runtime.flow import DIS_NAMES, DISFlow, FlowEstimator, FlowFrame
 from ..weights import load_weights, read_checkpoint
 from .flownet2 import FlowNet2
 from .raft import RAFT
@@ -47,7 +47,7 @@ class LearnedFlow:
 def build_flow_estimator(settings: CfgNode, device: str) -> FlowEstimator:
     """From the ``FFT.FLOW`` node."""
     name, path = settings.ESTIMATOR, settings.ESTIMATOR_WEIGHTS
-    if name == "DIS":
+    if name in DIS_NAMES:
         return DISFlow(settings.DIS_STRIDE)
     if name not in FLOW_NETWORK_REGISTRY:
         known = ", ".join(["DIS", *dict(iter(FLOW_NETWORK_REGISTRY))])

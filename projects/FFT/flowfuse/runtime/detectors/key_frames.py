@@ -7,7 +7,6 @@ from ... import boxes as geometry
 from ...structures import Tracks
 
 SHORTEST = 0.1  # seconds between runs, however fast the scene: a third of the frames at 25 or 30 a second
-VIEW_SHARE = 0.1  # the whole picture moving by this share of itself counts as a box moving by its size
 
 
 class KeyFrames:
@@ -32,13 +31,13 @@ class KeyFrames:
         """Make the next run due at once, as after a cut."""
         self.time = None
 
-    def record(self, tracks: Tracks, flow: np.ndarray | None, detector_ran: bool) -> None:
-        """Take a frame's result, and the dense flow into it if there is one."""
+    def record(self, tracks: Tracks, detector_ran: bool) -> None:
+        """Take a frame's result."""
         if detector_ran:
             self.time, self.frames, self.shift = tracks.time, 0, 0.0
         self.frames += 1
         # A key frame's own step stands in for the step into the frame that is next asked about.
-        self.shift += max(self._box_shift(tracks), 0.0 if flow is None else _view_shift(flow))
+        self.shift += self._box_shift(tracks)
         self.ids, self.boxes = tracks.ids.copy(), tracks.boxes.copy()
 
     def _box_shift(self, tracks: Tracks) -> float:
@@ -46,9 +45,3 @@ class KeyFrames:
         before, now = self.boxes[old], tracks.boxes[new]
         shifts = (geometry.centres(now) - geometry.centres(before)) / np.maximum(geometry.sizes(now), 1)
         return float(np.hypot(*shifts.T).mean()) if len(old) else 0.0
-
-
-def _view_shift(flow: np.ndarray) -> float:
-    """A moving camera brings in objects that no track tells of."""
-    shares = flow[::8, ::8] / flow.shape[1::-1]
-    return float(np.hypot(shares[..., 0], shares[..., 1]).mean()) / VIEW_SHARE
