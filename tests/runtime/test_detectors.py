@@ -112,17 +112,26 @@ def key_frames(fps, speed=0, frames=None, **settings):
         return [] if frames else world.detections(number)
 
     predictor = FFTPredictor(config(**settings), fps, detector=detector)
-    for number in range(16):
+    for number in range(len(frames) if frames else 16):
         predictor(frames[number] if frames else world.picture(number))
     return asked
 
 
 def test_key_frames_follow_the_frame_rate_and_the_motion():
     assert key_frames(25) == [0, 5, 10, 15]
-    assert key_frames(2) == list(range(16))
+    assert key_frames(2, speed=1) == list(range(16))
     assert np.diff(key_frames(25, speed=9))[-2:].tolist() == [3, 3]
     assert key_frames(25, speed=9, DETECTOR__MAX_SHIFT=0.0) == [0, 5, 10, 15]
     assert key_frames(2, speed=9, DETECTOR__EVERY=7) == [0, 7, 14]
+
+
+def test_the_detector_rests_while_the_picture_is_still_and_wakes_when_it_changes():
+    world, rng = World([Walker(20, size=(4, 4), hidden=range(262))]), np.random.default_rng(0)
+    frames = [cv2.add(world.picture(number), rng.integers(0, 8, (240, 320, 3), np.uint8)) for number in range(275)]
+    runs = key_frames(25, frames=frames)
+    assert runs[:4] == [0, 5, 10, 15] and np.diff(runs).max() == 25 and len(runs) < 25
+    assert runs[-3:] == [262, 267, 272]
+    assert key_frames(25, frames=frames, DETECTOR__INTERVAL=0) == list(range(275))
 
 
 def test_a_cut_brings_a_key_frame_forward():

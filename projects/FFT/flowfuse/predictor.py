@@ -137,7 +137,7 @@ class FFTPredictor:
         seconds = 0.0 if stream.clock.time is None else round(time - stream.clock.time, 6)
         stream.clock, stream.is_supplied = clock, is_supplied
         cues = self._look(frame, time, seconds) if frame is not None else self._without_pixels(time, seconds)
-        if detector and frame is not None and self._key_frames.is_due(time):
+        if detector and frame is not None and self._key_frames.is_due(time, self.mover.picture):
             found = detector(frame)
             self._accept(found if self._function else None, size)
         if detector and self.detects_with_builtin and not self._is_paper:
@@ -148,7 +148,7 @@ class FFTPredictor:
             cues = replace(cues, describe=describe, light=None if frame is None else light(frame))
         tracks = self.tracker.update(usable, cues)
         if detector:
-            self._key_frames.record(tracks, detector_ran=found is not None)
+            self._key_frames.record(tracks, self.mover.picture, detector_ran=found is not None)
         if self._refiner:
             self._refiner.release_frame()
         is_callers = is_supplied or self._function is not None

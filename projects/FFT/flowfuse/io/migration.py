@@ -36,7 +36,7 @@ def from_version_3(state: State) -> State:
         "stream": state_of(
             {**progress, "clock": Clock(stream["time"]), "box_counts": BoxCounts(), "is_supplied": is_supplied}
         ),
-        "key_frames": {**key_frames, "boxes": np.empty((0, 4))},
+        "key_frames": {**key_frames, "boxes": np.empty((0, 4)), "picture": np.empty(0, np.uint8), "changed": 0.0},
         "tracker": state_of(parts),
         "refiner": {"key": np.empty(0), "age": 0.0, "then": np.empty((0, 4)), "now": np.empty((0, 4))},
     }

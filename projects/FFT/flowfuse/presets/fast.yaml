@@ -43,9 +43,9 @@ FFT:
     TILE: 0  # also detect in overlapping squares of this many pixels a side; 0 for none
     MIN_SCORE: 0.0  # detections under it are left out, on the detector's own scale; 0 keeps all that it gives
     DEFAULT_FLOOR: true  # while MIN_SCORE is 0, a YOLO gives boxes from 0.1, and a DETR or a hub model from 0.3
-    INTERVAL: 0.19  # seconds after which the detector runs again; the flow carries the boxes in between
+    INTERVAL: 0.19  # seconds after which the detector runs again, unless nothing moves; the flow carries the boxes
     MAX_SHIFT: 0.3  # it runs sooner once the boxes have moved by this many of their sizes; 0 for never
-    EVERY: 0  # if set, it runs on every so many frames, in place of those two rules
+    EVERY: 0  # if set, it runs on every so many frames, in place of those rules
     REFINE: false  # let FuseTracker refine another model's boxes, as it does supplied ones
     MIN_OBJECTNESS: 0.3  # of the built-in detector's proposals
 

@@ -56,6 +56,11 @@ class FrameMover:
         self.frames.append(current)
         self._skipped, self.blank_frames, self.has_pair = self.blank_frames, 0, len(self.frames) > 1
 
+    @property
+    def picture(self) -> np.ndarray | None:
+        """The current frame in grey, shrunk, unless it is blank or there is no flow."""
+        return self.frames[-1].grey if self.frames and not self.blank_frames else None
+
     def is_cut(self) -> bool:
         return self.has_pair and camera.is_cut(self.frames[-2], self.frames[-1])
 
