@@ -35,9 +35,9 @@ def smooth(
     weights[at], targets[at] = np.minimum(steps / seconds, 1)[:, None] / (noise * units[at]) ** 2, measured
     columns = zip(targets.T, weights.T, (agility * units**2).T, strict=True)
     states = np.column_stack([_spline(times, *each) for each in columns])
-    # A box moves by two standard deviations at most. One that the Associator takes for exact stays as it is.
-    reach = 2 * np.sqrt(np.maximum(noise**2 - (2 * RESOLUTION) ** 2, 0)) * units[at]
-    states[at] = states[at].clip(filtered - reach, filtered + reach)
+    # A box moves by two standard deviations at most. Those of a detector that is mostly exact come out as they went in.
+    reach, is_exact = 2 * noise * units[at], np.median(noise.max(axis=1)) <= 2 * RESOLUTION
+    states[at] = measured if is_exact else states[at].clip(filtered - reach, filtered + reach)
     return states + drift, agility
 
 
