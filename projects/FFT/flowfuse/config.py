@@ -33,6 +33,7 @@ _FRACTIONS = (
     "START_SCORE",
     "DETECTOR.MIN_OBJECTNESS",
     "MATCH.MIN_PROBABILITY",
+    "OFFLINE.MIN_SCORE",
 )
 _POSITIVE = ("FUSE.SHORT_SIDE", "FLOW.BATCH_SIZE")
 # Keys that configs stored with 0.3.0 hold, for what the Associator now learns.

@@ -63,4 +63,5 @@ FFT:
     ENABLED: false
     FILL_SECONDS: 3.0  # the longest gap to interpolate
     SMOOTH_SECONDS: 0.4  # how long a detector's error lasts; 0 keeps the online boxes
-    MIN_SECONDS: 0.3  # shorter, unsure tracks are dropped
+    MIN_SCORE: 0.7  # a track is kept if a third of its boxes reach this
+    MIN_SECONDS: 0.3  # in a shorter track, all must

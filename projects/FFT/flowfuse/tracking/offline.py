@@ -12,7 +12,6 @@ from .motion import RECENT_SECONDS
 from .scores import LIKELY
 from .smoothing import gap_deviation, smooth, velocities
 
-SURE = 0.7  # the score that a third of a track's boxes must reach, for the track to be kept
 MAX_DEVIATION = 0.25  # in box sizes; a box that is filled in further off than this would miss its object
 _REPORTED = ("velocities", "ids", "boxes", "scores", "classes", "detection_index")
 
@@ -45,9 +44,7 @@ def link_offline(history: list[Tracks], settings: CfgNode) -> list[Tracks]:
         *(np.concatenate([getattr(each, name) for each in history]) for name in _REPORTED[1:]),
     )
     tracks = (rows[group] for group in group_rows(rows.ids).values())
-    finished = [
-        _finish(each, times, cameras, settings) for each in tracks if _is_real(each, times, settings.MIN_SECONDS)
-    ]
+    finished = [_finish(each, times, cameras, settings) for each in tracks if _is_real(each, times, settings)]
     for number, track in enumerate(filter(len, finished), 1):
         track.ids[:] = number
     none = np.empty(0, int)
@@ -70,14 +67,14 @@ def _measurements(tracks: Tracks) -> np.ndarray:
     return plain
 
 
-def _is_real(track: _Rows, times: np.ndarray, min_seconds: float) -> bool:
+def _is_real(track: _Rows, times: np.ndarray, settings: CfgNode) -> bool:
     seen = track.measurements["is_measured"]
     if not (track.measurements["is_confirmed"] & seen).any():
         return False
     first, last = track.frames[seen][[0, -1]]
     is_cut_short = first == 0 or last == len(times) - 1
-    is_brief = times[last] - times[first] < min_seconds and not is_cut_short
-    return bool(np.quantile(track.scores[seen], 0 if is_brief else 2 / 3) >= SURE)
+    is_brief = times[last] - times[first] < settings.MIN_SECONDS and not is_cut_short
+    return bool(np.quantile(track.scores[seen], 0 if is_brief else 2 / 3) >= settings.MIN_SCORE)
 
 
 def _finish(track: _Rows, times: np.ndarray, cameras: np.ndarray, settings: CfgNode) -> _Rows:

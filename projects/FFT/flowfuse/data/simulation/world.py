@@ -48,7 +48,7 @@ def make_world(chance: Chance) -> World:
     distance = focal * cast.shape[:, 2].mean() / (cast.apparent * size[1])
     camera = _film(chance, cast, fps, focal, distance, size)
 
-    clutter = chance.choice([0, chance.uniform(0, 0.2), chance.uniform(0.2, 0.6), 1], p=[0.23, 0.37, 0.32, 0.08])
+    clutter = chance.choice([0, chance.uniform(0, 0.2), chance.uniform(0.2, 0.6), 1], p=[0.21, 0.34, 0.3, 0.15])
     roles = np.where(chance.happens(clutter, POOL), CLUTTER, OCCLUDER * chance.happens(chance.choice([0, 0.08]), POOL))
     is_still = (roles == OCCLUDER) | ((roles == CLUTTER) & chance.happens(chance.uniform(0.4, 1), POOL))
     cast.velocity[:, is_still] = 0
