@@ -169,13 +169,10 @@ def _duplicates(
 
 
 def _scores(confidence: np.ndarray, chance: Chance) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Scores on a scale of this detector's own, which boxes pass its threshold, and the log-odds that they claim.
-
-    Real detectors are roughly calibrated: about half of the boxes that score a half are true. So are these, on average.
-    """
+    """Scores on a scale of this detector's own, which boxes pass its threshold, and the log-odds that they claim."""
     is_saturated = chance.happens(0.45)  # most two-stage detectors are all but certain
     is_strict = is_saturated and chance.happens(0.4)  # and some give only what is so
-    floor = chance.uniform(*((0, 1.2) if is_strict else (-1.3, 0.2) if is_saturated else (-3, -0.2)))
+    floor = chance.uniform(*((0, 1.2) if is_strict else (-1.3, 0.2) if is_saturated else (-3, -0.5)))
     found, confidence = confidence > floor, np.maximum(confidence, floor)
     if chance.happens(0.04):
         return np.ones(found.shape), confidence > max(floor, -0.3), confidence + 2
@@ -184,14 +181,14 @@ def _scores(confidence: np.ndarray, chance: Chance) -> tuple[np.ndarray, np.ndar
         return scores, found, confidence + chance.uniform(-0.8, 0.7)
     if is_strict:
         return (
-            expit(chance.between(1.3, 4) * (confidence - floor) + chance.uniform(-1, 0.5)),
+            expit(chance.between(1.3, 4) * (confidence - floor) + chance.uniform(-0.3, 1)),
             found,
             1.5 * confidence + 1,
         )
     if is_saturated:
-        log_odds = chance.between(1.1, 2.4) * confidence + chance.uniform(-2.1, 0.3)
-        sureness = chance.uniform(0.3, 1.5) * np.maximum(confidence - 1.2, 0) ** 2
-        return expit(log_odds + sureness), found, log_odds + 2.1
+        gain = chance.between(1.1, 4)
+        log_odds = gain * confidence + chance.uniform(0, 2)
+        return expit(log_odds), found, log_odds / gain**0.5 + 0.2
     log_odds = chance.uniform(0.6, 1.1) * confidence + chance.uniform(-0.8, 0.5)
     return chance.uniform(0.88, 1) * expit(log_odds), found, 1.4 * log_odds - 0.9
 
