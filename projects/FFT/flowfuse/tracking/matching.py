@@ -28,7 +28,8 @@ def match(tracks: TrackTable, stream: Stream, step: Step, min_probability: float
     neighbours = step.neighbours = nearest_detections(tracks, found)
     changes = found.state[neighbours] - tracks.state[:, None]
     surprises = 1 + np.sqrt(np.matvec(changes**2, _precisions(tracks)))
-    pairs = (surprises <= REACH * surprises.min(axis=1, keepdims=True)).nonzero()
+    is_lost = tracks.misses[:, None] > 0  # it may have turned back unseen
+    pairs = (is_lost | (surprises <= REACH * surprises.min(axis=1, keepdims=True))).nonzero()
     rows, columns = pairs[0], neighbours[pairs]
     # Labels flicker between car and lorry, but a rider must not take over a bicycle's id.
     is_allowed = is_person(tracks.classes, stream.class_names)[:, None] == found.is_person[neighbours]
