@@ -11,9 +11,6 @@ RESOLUTION = 0.005  # errors smaller than this, in box sizes, are all alike
 SCORE, RANK = 1, 2  # columns of ``Found.features``
 DISTANCES, DISTANCE_SQUARED = slice(-9, -3), -3  # and of ``of_matches``
 _ONES = np.ones(4, np.float32)
-Pairs = tuple[
-    np.ndarray, ...
-]  # an index into ``Step.neighbours``: tracks, and which of its neighbours each is paired with
 
 
 def join(*columns: np.ndarray) -> np.ndarray:
@@ -73,43 +70,45 @@ def of_tracks(tracks: TrackTable, offsets: np.ndarray, moves: np.ndarray, scale:
 
 
 def of_pairs(
-    tracks: TrackTable, step: Step, pairs: Pairs, changes: np.ndarray, covered: np.ndarray, stream_errors: np.ndarray
+    tracks: TrackTable, step: Step, changes: np.ndarray, covered: np.ndarray, stream_errors: np.ndarray
 ) -> np.ndarray:
-    """``changes`` lead from each pair's prediction to its detection."""
-    found, rows, columns = step.found, pairs[0], step.neighbours[pairs]
-    scale = step.frame.scale(tracks.state, tracks.guesses[:, LAST])
-    error = changes * scale[rows]
-    surprise, shift, growth = error / tracks.deviation[rows], error[:, :2], np.expm1(error[:, 2:]) / 2
-    to_guesses = (error[:, None] + ((tracks.state[:, None] - tracks.guesses) * scale[:, None])[rows]).astype(np.float32)
+    """A row for each track and each of its neighbours. ``changes`` lead from the prediction to that detection."""
+    found, neighbours = step.found, step.neighbours
+    scale = step.frame.scale(tracks.state, tracks.guesses[:, LAST])[:, None]
+    error = changes * scale
+    surprise, shift, growth = error / tracks.deviation[:, None], error[..., :2], np.expm1(error[..., 2:]) / 2
+    to_guesses = (error[:, :, None] + ((tracks.state[:, None] - tracks.guesses) * scale)[:, None]).astype(np.float32)
     # One that the frame cuts off keeps an edge in place, however its centre and size change.
     edges = shift + growth, shift - growth
-    return join(
+    groups = (
         error,
         surprise / 3,
         np.log1p(surprise**2),
-        covered,
-        tracks.classes[rows] == found.classes[columns],
-        found.features[columns, : RANK + 1] - tracks.detection_means[rows, : RANK + 1],
-        magnitude(join(error, *edges, np.sqrt(to_guesses**2 @ _ONES))),
-        _appearance_of_pairs(tracks, step, pairs, stream_errors),
+        covered[..., None],
+        (tracks.classes[:, None] == found.classes[neighbours])[..., None],
+        found.features[neighbours, : RANK + 1] - tracks.detection_means[:, None, : RANK + 1],
+        magnitude(np.concatenate([error, *edges, np.sqrt(to_guesses**2 @ _ONES)], axis=2, dtype=np.float32)),
+        _appearance_of_pairs(tracks, step, stream_errors),
     )
+    return np.concatenate(groups, axis=2, dtype=np.float32).reshape(neighbours.size, -1)
 
 
-def _appearance_of_pairs(tracks: TrackTable, step: Step, pairs: Pairs, stream_errors: np.ndarray) -> np.ndarray:
+def _appearance_of_pairs(tracks: TrackTable, step: Step, stream_errors: np.ndarray) -> np.ndarray:
     """The distances are set against those of earlier matches, and those of their rivals."""
-    rows, usual = pairs[0], stream_errors[DISTANCES].astype(np.float32)
-    if step.distances is None:
-        return np.zeros((len(rows), 5 * len(usual)), np.float32)
-    distances, nearest = step.distances[pairs], np.full((len(step.found), len(usual)), np.inf, np.float32)
-    np.minimum.at(nearest, step.neighbours, step.distances)
+    distances, usual = step.distances, stream_errors[DISTANCES].astype(np.float32)
+    if distances is None:
+        return np.zeros((*step.neighbours.shape, 5 * len(usual)), np.float32)
+    nearest = np.full((len(step.found), len(usual)), np.inf, np.float32)
+    np.minimum.at(nearest, step.neighbours, distances)
     variance = abs(4 * stream_errors.item(DISTANCE_SQUARED) - usual.item(0) ** 2) + RESOLUTION
-    return join(
+    groups = (
         distances,
         (distances - usual) / (3 * variance**0.5),
-        distances - tracks.error_means[rows, DISTANCES],
-        distances - step.distances.min(axis=1)[rows],
-        distances - nearest[step.neighbours[pairs]],
+        distances - tracks.error_means[:, None, DISTANCES],
+        distances - distances.min(axis=1, keepdims=True),
+        distances - nearest[step.neighbours],
     )
+    return np.concatenate(groups, axis=2)
 
 
 def of_measurements(

@@ -13,7 +13,6 @@ from .table import Found, TrackTable
 
 NEIGHBOURS = 6  # detections that each track considers; the right one is nearly always among them
 SHORTLIST = 3 * NEIGHBOURS  # in a crowd they are chosen from so many, which a spatial index finds
-REACH = 5  # one that is so many times further off than the nearest is not worth the network's time
 
 
 def match(tracks: TrackTable, stream: Stream, step: Step, min_probability: float) -> None:
@@ -26,16 +25,12 @@ def match(tracks: TrackTable, stream: Stream, step: Step, min_probability: float
     if not (len(tracks) and len(found)):
         return
     neighbours = step.neighbours = nearest_detections(tracks, found)
-    changes = found.state[neighbours] - tracks.state[:, None]
-    surprises = 1 + np.sqrt(np.matvec(changes**2, _precisions(tracks)))
-    is_lost = tracks.misses[:, None] > 0  # it may have turned back unseen
-    pairs = (is_lost | (surprises <= REACH * surprises.min(axis=1, keepdims=True))).nonzero()
-    rows, columns = pairs[0], neighbours[pairs]
+    rows, columns = np.arange(len(tracks)).repeat(neighbours.shape[1]), neighbours.ravel()
     # Labels flicker between car and lorry, but a rider must not take over a bicycle's id.
     is_allowed = is_person(tracks.classes, stream.class_names)[:, None] == found.is_person[neighbours]
     boxes, others = tracks.boxes[:, None], found.boxes[neighbours]
     covered = geometry.intersection(boxes, others) / geometry.areas(boxes) * is_allowed
-    chances = _pair_chances(tracks, stream, step, pairs, changes[pairs], covered[pairs]) * is_allowed[pairs]
+    chances = _pair_chances(tracks, stream, step, covered, rows, columns) * is_allowed.ravel()
     chosen = assign(rows, columns, chances - min_probability)
 
     winners, prizes = rows[chosen], columns[chosen]
@@ -44,34 +39,31 @@ def match(tracks: TrackTable, stream: Stream, step: Step, min_probability: float
     step.claims[:, 1] = np.bincount(columns, chances * (tracks.ids[rows] > 0), len(found))
     step.chances[:, 1], step.chances[winners, 2] = np.bincount(rows, chances, len(tracks)), step.claims[prizes, 1]
     covered *= found.features[neighbours, 0]
-    covered[winners, pairs[1][chosen]] = 0
+    covered.flat[chosen] = 0
     tracks.occlusion[:, 0] = covered.max(axis=1)
     tracks.occlusion[:, 1] = (covered * (others[..., 3] > boxes[..., 3])).max(axis=1)
 
 
 def _pair_chances(
-    tracks: TrackTable, stream: Stream, step: Step, pairs: features.Pairs, changes: np.ndarray, covered: np.ndarray
+    tracks: TrackTable, stream: Stream, step: Step, covered: np.ndarray, rows: np.ndarray, columns: np.ndarray
 ) -> np.ndarray:
     found, length = step.found, step.frame.length
     if tracks.embeddings.size and found.embeddings.size:
         is_known = tracks.embedding_weights[:, :1, None] > 0
         step.distances = stream.appearance.distances(tracks.embeddings, found.embeddings, step.neighbours) * is_known
-    inputs = features.of_pairs(tracks, step, pairs, changes, covered, stream.errors.mean)
+    changes = found.state[step.neighbours] - tracks.state[:, None]
+    pairs = features.of_pairs(tracks, step, changes, covered, stream.errors.mean)
     # In one unit for all, for finding the shift that the pairs share.
-    shifts = features.join(changes[:, :2] / length)
+    shifts = features.join(changes.reshape(-1, 4)[:, :2] / length)
     spans = features.join(np.exp(tracks.state[:, 2:]) / length, tracks.deviation[:, :2])
-    return step.ask("match", step.tracks, found.features, inputs, shifts, spans, pairs[0], step.neighbours[pairs])[0]
-
-
-def _precisions(tracks: TrackTable) -> np.ndarray:
-    return (tracks.deviation * geometry.units(tracks.state)) ** -2.0
+    return step.ask("match", step.tracks, found.features, pairs, shifts, spans, rows, columns)[0]
 
 
 def nearest_detections(tracks: TrackTable, found: Found) -> np.ndarray:
     """For each track, the rows of its nearest detections by position and size."""
     if len(found) <= NEIGHBOURS:
         return np.indices((len(tracks), len(found)))[1]
-    weights = _precisions(tracks)
+    weights = (tracks.deviation * geometry.units(tracks.state)) ** -2.0
     if len(found) <= SHORTLIST**2 // 3:  # until then, comparing them all is faster
         states = found.state
         distances = weights @ (states**2).T - 2 * (weights * tracks.state) @ states.T  # less a constant for each track
