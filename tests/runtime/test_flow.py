@@ -4,6 +4,7 @@ import pytest
 from scenes import background, config
 
 from flowfuse import boxes, get_config
+from flowfuse.config import PRESETS_DIR
 from flowfuse.data.synthetic import draw_pair
 from flowfuse.runtime.build import build_mover
 from flowfuse.runtime.camera import camera_motion
@@ -49,6 +50,22 @@ def test_the_shipped_head_beats_the_median_flow_on_new_scenes(interval):
             found += list(boxes.iou(mover.move(before, np.ones(len(before), int))[0], after))
         overlaps[weights] = np.mean(found)
     assert overlaps["flowfuse://flow_tracker"] > overlaps["median"]
+
+
+@pytest.mark.parametrize(
+    ("settings", "is_dense"),
+    [
+        ({}, False),
+        ({"FLOW__ESTIMATOR": "DIS"}, True),
+        ({"FLOW__WEIGHTS": PRESETS_DIR / "flow_tracker"}, True),
+        ({"TRACKER": "paper"}, True),
+    ],
+)
+def test_the_flow_is_dense_only_where_a_head_is_wanted(settings, is_dense):
+    mover = build_mover(config(**settings).FFT, 1)
+    mover.advance(background())
+    mover.advance(background())
+    assert (mover.flow is not None) == is_dense
 
 
 @pytest.mark.parametrize("estimator", ["DIS", "LK"])

@@ -23,7 +23,8 @@ class KeyFrames:
         self._settings = settings
         self.time: float | None = None  # of the last run
         self.frames, self.shift = 0, 0.0  # since then
-        self.picture, self.changed = np.empty(0, np.uint8), 0.0  # at that run, and when a run last saw it differ
+        self.picture: np.ndarray = np.empty(0, np.uint8)  # at that run
+        self.changed = 0.0  # when a run last saw it differ
         self.ids, self.boxes = np.empty(0, np.int64), np.empty((0, 4))  # in the last frame
 
     def is_due(self, time: float, picture: np.ndarray | None) -> bool:
