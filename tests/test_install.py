@@ -41,10 +41,10 @@ def home(tmp_path_factory):
     return home
 
 
-@pytest.mark.parametrize("way", ["wheel", "folder", "git"])
+@pytest.mark.parametrize("way", ["wheel", "git"])  # the next test installs from a folder
 def test_an_installed_flowfuse_tracks_and_evaluates(way, home):
     pip, command = (home / "venv/bin/python", "-m", "pip"), home / "venv/bin/flowfuse"
-    target = {"folder": home / "source", "git": f"git+{(home / 'source').as_uri()}"}.get(way)
+    target = f"git+{(home / 'source').as_uri()}"
     if way == "wheel":
         run(*pip, "wheel", "--no-deps", "-w", "wheels", "./source", cwd=home)
         (target,) = (home / "wheels").glob("flowfuse-*-py3-none-any.whl")

@@ -1,20 +1,19 @@
 import json
 import multiprocessing
 import runpy
-import subprocess
-import sys
 import zipfile
 
 import pytest
 from footage import assert_tracked, flowfuse, read_video, write_sequence
 from scenes import CONFIGS, ROOT
+from scripts import run_script
 
 from flowfuse.modeling.build import load_network
 from flowfuse.modeling.weights import read_checkpoint
 
 
 def tool(name, *args):
-    finished = subprocess.run([sys.executable, ROOT / "tools" / name, *map(str, args)], capture_output=True, text=True)
+    finished = run_script(ROOT / "tools" / name, *args)
     assert finished.returncode == 0, finished.stderr[-2000:]
     return finished.stdout
 

@@ -127,7 +127,10 @@ def test_a_models_masks_keypoints_and_angles_come_back(build, suffix):
     model.callbacks["on_predict_postprocess_end"].insert(0, be_sure)
     first, _ = results
     # In a batch of two, the model's last digits may differ.
-    assert first.summary(decimals=2) == tracks[::-1].to_ultralytics(frame).summary(decimals=2)
+    alone = tracks[::-1].to_ultralytics(frame)
+    np.testing.assert_allclose((first.obb or first.boxes).data, (alone.obb or alone.boxes).data, atol=0.01)
+    for part in {"-seg": ["masks"], "-pose": ["keypoints"]}.get(suffix, []):
+        np.testing.assert_allclose(getattr(first, part).data, getattr(alone, part).data, atol=0.01)
     model.callbacks["on_predict_postprocess_end"].remove(be_sure)
     (nothing,) = model.track(frame, persist=True, conf=0.99, **QUICK)
     assert len(nothing) == 0 and (nothing.plot() == frame).all()

@@ -5,8 +5,10 @@ import os
 import re
 import subprocess
 import sys
+from itertools import chain
 
 from scenes import CONFIGS
+from scripts import run_script
 
 SMALL = {
     "DATALOADER.NUM_WORKERS": 0,
@@ -25,26 +27,18 @@ SMALL = {
 
 def train_net(name, out, *flags, processes=1, check=True, **settings):
     settings = {**SMALL, "OUTPUT_DIR": out, **{key.replace("__", "."): value for key, value in settings.items()}}
-    launcher = [
-        "-m",
-        "torch.distributed.run",
-        "--standalone",
-        "--local-addr=127.0.0.1",
-        f"--nproc-per-node={processes}",
-    ]
-    command = [
-        sys.executable,
-        *launcher * (processes > 1),
-        CONFIGS.parent / "train_net.py",
-        "--config-file",
-        CONFIGS / name,
-    ]
-    words = [*command, *flags, *(word for pair in settings.items() for word in pair)]
-    environment = {**os.environ, "OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
-    finished = subprocess.run(list(map(str, words)), capture_output=True, text=True, env=environment, timeout=600)
+    words = [CONFIGS.parent / "train_net.py", "--config-file", CONFIGS / name, *flags, *chain(*settings.items())]
+    finished = run_script(*words) if processes == 1 else torchrun(processes, words)
     assert (finished.returncode == 0) == check, finished.stderr[-3000:]
     assert "Traceback" not in finished.stderr
     return finished
+
+
+def torchrun(processes, words):
+    launcher = f"-m torch.distributed.run --standalone --local-addr=127.0.0.1 --nproc-per-node={processes}"
+    command = [sys.executable, *launcher.split(), *map(str, words)]
+    environment = {**os.environ, "OMP_NUM_THREADS": "1", "CUDA_VISIBLE_DEVICES": ""}
+    return subprocess.run(command, capture_output=True, text=True, env=environment, timeout=600)
 
 
 def curves(out):
