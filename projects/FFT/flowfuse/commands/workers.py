@@ -8,13 +8,14 @@ from fvcore.common.config import CfgNode
 from ..config import resolve_path
 from ..io.sources import Source
 from ..runtime.detectors.choice import kind_of
+from ..runtime.flow import DIS_NAMES
 from ..runtime.threads import thread_count
 
 
 def worker_count(settings: CfgNode, sources: Sequence[Source]) -> int:
     """One for each thread and source; but just one with a GPU or a learned flow, which each would load for itself."""
     count = min(thread_count(settings.THREADS), len(sources))
-    if count < 2 or settings.FLOW.ESTIMATOR not in ("auto", "DIS", "LK", "none") or settings.DEVICE.startswith("cuda"):
+    if count < 2 or settings.FLOW.ESTIMATOR not in (*DIS_NAMES, "LK", "none") or settings.DEVICE.startswith("cuda"):
         return 1
     if settings.DEVICE == "cpu":
         return count

@@ -38,12 +38,11 @@ class KeyFrames:
         if not settings.INTERVAL or (seconds >= SHORTEST and 0 < settings.MAX_SHIFT <= self.shift):
             return True
         is_overdue = seconds >= min(PATIENCE * (self.time - self.changed), LONGEST)
-        return seconds >= settings.INTERVAL and (is_overdue or self._differs(picture))
+        return seconds >= settings.INTERVAL and (is_overdue or self._differs(_smoothed(picture)))
 
-    def _differs(self, picture: np.ndarray | None) -> bool:
-        if picture is None or picture.shape != self.picture.shape:
-            return True
-        return cv2.norm(cv2.blur(picture, (3, 3)), self.picture, cv2.NORM_INF) > NOISE
+    def _differs(self, picture: np.ndarray) -> bool:
+        is_comparable = picture.size and picture.shape == self.picture.shape
+        return not is_comparable or cv2.norm(picture, self.picture, cv2.NORM_INF) > NOISE
 
     def restart(self) -> None:
         """Make the next run due at once, as after a cut."""
@@ -52,8 +51,8 @@ class KeyFrames:
     def record(self, tracks: Tracks, picture: np.ndarray | None, detector_ran: bool) -> None:
         """Take a frame's result."""
         if detector_ran:
-            self.changed = tracks.time if self._differs(picture) else self.changed
-            self.picture = np.empty(0, np.uint8) if picture is None else cv2.blur(picture, (3, 3))
+            smoothed = _smoothed(picture)
+            self.changed, self.picture = tracks.time if self._differs(smoothed) else self.changed, smoothed
             self.time, self.frames, self.shift = tracks.time, 0, 0.0
         self.frames += 1
         # A key frame's own step stands in for the step into the frame that is next asked about.
@@ -65,3 +64,7 @@ class KeyFrames:
         before, now = self.boxes[old], tracks.boxes[new]
         shifts = (geometry.centres(now) - geometry.centres(before)) / np.maximum(geometry.sizes(now), 1)
         return float(np.hypot(*shifts.T).mean()) if len(old) else 0.0
+
+
+def _smoothed(picture: np.ndarray | None) -> np.ndarray:
+    return np.empty(0, np.uint8) if picture is None else cv2.blur(picture, (3, 3))
