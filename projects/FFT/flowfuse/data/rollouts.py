@@ -92,6 +92,8 @@ class Rollout(OnlineTracker):
             has_left = ((self._owned >= 0) & (self.tracks.misses > 0) & ~self._look_up(self._owned)[2])[rows]
             gaps, *_ = self._step.frame.placement(self._last)
             usurping = np.where(gaps.min(axis=1) < EDGE_GAP, NEWCOMER_WEIGHT, USURPER_WEIGHT)[rows]
+            if self._world.is_closed:  # nobody is new, so a new id is as wrong as another's
+                usurping[:] = RETURN_WEIGHT / 2
             weights = np.where(is_long_lost | has_left, np.where(same, RETURN_WEIGHT, usurping), 1)
             latest = np.array([self._latest.get(serial, -1) for serial in self.tracks.serials.tolist()])
             weights = weights * np.where((self._owned >= 0) & (latest != self._owned), STRAYED_WEIGHT, 1)[rows]

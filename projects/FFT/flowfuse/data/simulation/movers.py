@@ -22,6 +22,7 @@ class Cast:
     road: float = 0.0  # its direction
     personal_space: float = 0.0  # in object sizes
     is_rigid: bool = False
+    is_closed: bool = False  # the same few come and go, and hardly anyone is new
     alike: float = 0.1  # how likely it is that the objects look the same
 
 
@@ -68,9 +69,11 @@ def players(chance: Chance, length: int, count: int, fps: float) -> Cast:
     own = chance.spells(chance.normal(size=(length, count, 2)), fps * chance.between(0.7, 4)) * chance.uniform(0.8, 2.5)
     play = lag(chance.wander((length, 1, 2), 4 * fps), fps) * (chance.uniform(0, 3), 0.5)
     velocity = lag(own + play, fps * chance.uniform(0.25, 0.9))
+    velocity -= lag(np.concatenate([0 * velocity[:1], velocity]), fps * chance.between(4, 12))[1:]  # back into position
     cast = Cast(velocity, _people(chance, count), chance.uniform(0.1, 0.5), chance.between(0.05, 0.3), 0, 24)
     cast.shape[:, :2] *= 1.2
-    cast.pose, cast.pan, cast.alike = chance.uniform(0.1, 0.28), chance.between(0.02, 0.3), 0.8
+    cast.is_closed = True
+    cast.pose, cast.pan, cast.alike = chance.uniform(0.1, 0.28), chance.between(0.04, 0.3), 0.8
     return cast
 
 

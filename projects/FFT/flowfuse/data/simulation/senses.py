@@ -47,7 +47,7 @@ class Senses:
         grip += chance.normal(size=shape[1]) + chance.wander(shape, world.fps) + 0.5 * chance.normal(size=shape)
         self._grip, self._pixel = expit(grip), pixel
         self._least_spread, self._spread_scale = chance.between(0.002, 0.04), chance.between(0.5, 2.5)
-        self._kind = chance.choice(["head", "points", "median"], p=[0.42, 0.48, 0.1])
+        self._kind = chance.choice(["head", "points", "median"], p=[0.22, 0.72, 0.06])
 
     def camera(self, targets: np.ndarray) -> np.ndarray:
         return self._camera[self.frame]

@@ -6,7 +6,7 @@ import numpy as np
 
 from ... import boxes as geometry
 from .chance import Chance, lag
-from .movers import KINDS, Cast
+from .movers import KINDS, Cast, players
 
 TARGET, CLUTTER, OCCLUDER = range(3)  # clutter looks a little like a target; an occluder only hides things
 FRAME_RATES = (1.5, 2.5, 2.5, 5, 5, 7, 10, 10, 15, 25, 25, 30, 60)
@@ -24,6 +24,7 @@ class World:
     camera: np.ndarray  # (T, 2, 3): the background's motion into each frame
     alike: bool
     is_rigid: bool
+    is_closed: bool
 
 
 @dataclass
@@ -38,25 +39,29 @@ class _Camera:
 
 def make_world(chance: Chance) -> World:
     fps = float(chance.choice(FRAME_RATES))
-    length = int(np.clip(fps * chance.uniform(6, 40), 40, chance.uniform(90, 280)))
-    cast = list(KINDS)[chance.choice(len(KINDS), p=list(KINDS.values()))](chance, length, POOL, fps)
+    kind = list(KINDS)[chance.choice(len(KINDS), p=list(KINDS.values()))]
+    longest = chance.uniform(90, 280) * (1.6 if kind is players else 1)  # they need time to leave and return
+    length = int(np.clip(fps * chance.uniform(6, 40), 40, longest))
+    cast = kind(chance, length, POOL, fps)
     size = np.array([1280, chance.choice([400, 720, 720, 960])])
     focal = size[0] * (chance.between(0.55, 1.2) if cast.drive is not None else chance.between(0.7, 3))
     distance = focal * cast.shape[:, 2].mean() / (cast.apparent * size[1])
     camera = _film(chance, cast, fps, focal, distance, size)
 
-    clutter = chance.choice([0, chance.uniform(0, 0.2), chance.uniform(0.2, 0.6), 1], p=[0.23, 0.37, 0.32, 0.08])
+    clutter = chance.choice([0, chance.uniform(0, 0.2), chance.uniform(0.2, 0.6), 1], p=[0.21, 0.34, 0.3, 0.15])
     roles = np.where(chance.happens(clutter, POOL), CLUTTER, OCCLUDER * chance.happens(chance.choice([0, 0.08]), POOL))
     is_still = (roles == OCCLUDER) | ((roles == CLUTTER) & chance.happens(chance.uniform(0.4, 1), POOL))
     cast.velocity[:, is_still] = 0
     cast.shape[roles != TARGET] *= np.exp(chance.normal(0, 0.3, (POOL, 3)))[roles != TARGET]
     cast.shape[roles == CLUTTER] *= chance.between(0.35, 1.1)
-    is_quiet = chance.happens(0.35)  # few are in view, so little is known of the stream when one of them returns
+    # Few are in view, so little is known of the stream when one of them returns.
+    is_quiet = chance.happens(0.4) and not cast.is_closed
     paths, exists = _place(chance, cast, camera, fps, distance, is_quiet)
     boxes, depth = _project(chance, cast, camera, paths, fps, is_still)
 
     doors = chance.happens(chance.choice([0.03, 0.15, 0.4]), (2, POOL)) * chance.uniform(0, length, (2, POOL))
     frames = np.arange(length)[:, None]
+    doors *= not cast.is_closed
     depth[~exists | (frames < doors[0]) | (frames >= length - doors[1])] = np.inf
     in_view = np.isfinite(depth) & (geometry.inside_shares(boxes, tuple(size)) > 0)
     crowd = chance.uniform(0.5, 2.5) if is_quiet else chance.uniform(0.12, 1) * cast.crowd
@@ -70,6 +75,7 @@ def make_world(chance: Chance) -> World:
         _background_motion(camera, distance * chance.between(1, 4)),
         chance.happens(cast.alike),
         cast.is_rigid,
+        cast.is_closed,
     )
     if chance.happens(0.15):  # so that the network leans on no direction
         world.size, world.boxes = world.size[::-1], world.boxes[..., [1, 0, 3, 2]]
@@ -116,7 +122,8 @@ def _place(
 
     # Some go out of view, wait and come back. Often it is another that comes back in their place.
     exists, leaving = np.ones((length, POOL), bool), 0.9 if is_quiet else chance.choice([0, 0.3, 0.7])
-    for first in np.flatnonzero(chance.happens(leaving * (cast.drive is None), POOL // RELAY)) * RELAY:
+    leaving *= cast.drive is None and not cast.is_closed
+    for first in np.flatnonzero(chance.happens(leaving, POOL // RELAY)) * RELAY:
         relay, velocity = slice(first, first + RELAY), cast.velocity[:, first]
         wait, stay = chance.between(0.1, 6), chance.between(1, 4) if is_quiet else length / fps
         if is_quiet:  # again and again, as through a gate
