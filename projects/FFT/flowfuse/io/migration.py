@@ -59,6 +59,7 @@ def _tracks(old: dict[str, Any]) -> TrackTable:
     tracks.classes = tracks.labels[np.arange(len(tracks)), tracks.votes.argmax(axis=1)]
     tracks.scores, tracks.misses = old["scores"], old["ages"]
     tracks.time_since_update, tracks.time_since_detection, tracks.age = (old["unseen"].copy() for _ in range(3))
+    tracks.time_reported += motion.RECENT_SECONDS
     tracks.hits += 1
     tracks.runs = 1 + old["ages"]
     tracks.embedding_weights += 1

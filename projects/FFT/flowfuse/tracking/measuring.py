@@ -10,11 +10,10 @@ from .history import Stream
 from .motion import RECENT_SECONDS, is_recent
 from .overlaps import Overlaps
 from .protocols import Cues
-from .scores import LIKELY
+from .scores import LIKELY, NEARLY_ALL
 from .step import Step
 from .table import DETECTION_FEATURES, Found, TrackTable
 
-TWIN_IOU = 0.85  # detectors suppress within each class only, so a car may come again as a lorry
 LEAST_GAIN = 0.06  # of IoU: the refiner changes a modern detector's boxes by about 0.03, and an old one's by 0.15
 
 
@@ -66,15 +65,18 @@ def weigh_detections(detections: Detections, stream: Stream, step: Step) -> Foun
 def _without_twins(
     boxes: np.ndarray, scores: np.ndarray, classes: np.ndarray, people: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray]:
-    """The rows that no better box repeats, and their ``features.overlaps``."""
+    """The rows that no better box repeats, and their ``features.overlaps``.
+
+    Detectors suppress within each class only, so a car may come again as a lorry.
+    """
     # An order of our own, so that the ids don't depend on the detector's.
     rows = np.lexsort((geometry.areas(boxes), boxes[:, 1], -scores))
     while True:
         kept = boxes[rows]
         overlaps = features.overlaps(kept, scores[rows], classes[rows], Overlaps.of(kept, people[rows]))
-        if overlaps[:, 0].max() <= TWIN_IOU:
+        if overlaps[:, 0].max() <= NEARLY_ALL:
             return rows, overlaps
-        rows = rows[overlaps[:, 0] <= TWIN_IOU]
+        rows = rows[overlaps[:, 0] <= NEARLY_ALL]
 
 
 def measure_tracks(tracks: TrackTable, stream: Stream, step: Step) -> tuple[np.ndarray, np.ndarray]:

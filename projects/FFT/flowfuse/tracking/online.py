@@ -7,14 +7,14 @@ from fvcore.common.config import CfgNode
 
 from .. import boxes as geometry
 from ..structures import MEASUREMENT, Detections, Tracks
-from . import features, history, motion
+from . import features, history, motion, reporting
 from .matching import match
 from .measuring import measure_tracks, refiner_helps, weigh_detections
 from .protocols import Associator, Cues
 from .step import Step
 from .table import DETECTED, FLOWED, LAST, TRACK_FEATURES, TrackTable, velocities
 
-TENTATIVE_MISSES = 3  # runs of the detector that end a track which was never reported
+TENTATIVE_MISSES = 3  # runs of the detector that end a track which has no id
 
 
 class OnlineTracker:
@@ -102,17 +102,17 @@ class OnlineTracker:
 
     def _report(self, step: Step) -> Tracks:
         tracks, settings, self.detected = self.tracks, self._settings, step.found.boxes
-        is_fresh = (tracks.time_since_update <= settings.COAST_SECONDS) | (tracks.misses == 0)
-        shown = is_fresh & (tracks.scores >= settings.THRESH_SCORE)
-        (confirmed,) = (
-            shown & (tracks.ids == 0) & (tracks.scores >= settings.START_SCORE) & (step.taken >= 0)
-        ).nonzero()
+        shown = reporting.in_view(tracks, settings)
+        is_sure = shown & (tracks.scores >= settings.START_SCORE) & (step.taken >= 0)
+        (confirmed,) = (is_sure & (tracks.ids == 0)).nonzero()
         tracks.ids[confirmed] = self.next_id + np.arange(len(confirmed))
         self.next_id += len(confirmed)
+        shown &= tracks.ids > 0
+        reporting.record(tracks, shown, step.cues.seconds, self._lifetime)
         rows = np.append(step.found.rows, -1)[step.taken]
         columns = tracks.boxes, tracks.scores, tracks.classes, rows, velocities(tracks)[:, :2]
         if not settings.OFFLINE.ENABLED:
-            return step.cues.tracks(shown & (tracks.ids > 0), tracks.ids, *columns)
+            return step.cues.tracks(shown, tracks.ids, *columns)
         # For ``link_offline``: every track that may turn out to be in view, in the order of their serials.
         shown = motion.is_recent(tracks)
         measurements = np.zeros(len(tracks), MEASUREMENT)

@@ -15,16 +15,16 @@ class Overlaps:
     starts: np.ndarray  # where each row's pairs begin
 
     @classmethod
-    def of(cls, boxes: np.ndarray, people: np.ndarray) -> Self:
-        """``people`` are paired only with each other, as a rider and a bicycle may share a box."""
+    def of(cls, boxes: np.ndarray, groups: np.ndarray) -> Self:
+        """Boxes are paired only within their ``groups``, as a rider and a bicycle may share a box."""
         # A sweep from left to right: a box can only touch those that begin before it ends.
         order, places = boxes[:, 0].argsort(), np.arange(len(boxes))
         left, top, right, bottom = boxes[order].T
         counts = np.maximum(left.searchsorted(right) - places - 1, 0)
         first = places.repeat(counts)
         second = np.arange(1, len(first) + 1) + (places + counts - counts.cumsum()).repeat(counts)
-        people = people[order]
-        touch = (top[first] < bottom[second]) & (top[second] < bottom[first]) & (people[first] == people[second])
+        groups = groups[order]
+        touch = (top[first] < bottom[second]) & (top[second] < bottom[first]) & (groups[first] == groups[second])
         first, second = order[first[touch]], order[second[touch]]
         rows, others = np.concatenate([places, first, second]), np.concatenate([places, second, first])
         by_row = rows.argsort(kind="stable")

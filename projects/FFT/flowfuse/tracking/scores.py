@@ -3,6 +3,7 @@
 import numpy as np
 
 LIKELY = 0.5  # more likely than not
+NEARLY_ALL = 0.85  # of a box, or of a track's detections; a detector's noise leaves about so much
 STREAM_MEMORY = 400  # detections: enough for steady statistics, and few enough to follow a change of scene
 LEAST_PERCENT = 10  # scores that never pass this are no percentages, but margins such as DPM's
 

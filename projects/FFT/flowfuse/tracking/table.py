@@ -71,6 +71,8 @@ class TrackTable(Columns):
     age: np.ndarray = _column()  # seconds
     time_since_update: np.ndarray = _column()  # by a detection, or by the refiner
     time_since_detection: np.ndarray = _column()
+    time_since_report: np.ndarray = _column()
+    time_reported: np.ndarray = _column()  # in all
     hits: np.ndarray = _column(dtype=np.int64)
     misses: np.ndarray = _column(dtype=np.int64)  # runs of the detector since the last hit
     runs: np.ndarray = _column(dtype=np.int64)  # and in its whole life
