@@ -1,6 +1,7 @@
 import json
 import multiprocessing
 import runpy
+import sys
 import zipfile
 
 import pytest
