@@ -150,9 +150,8 @@ def _duplicates(
     echo += (3 if is_twin else chance.uniform(0, 1)) * chance.normal(size=shape[1]) + 0.4 * unrest * chance.normal(
         size=shape
     )
-    is_rival = chance.happens(0.25)  # a one-stage detector may like the odd box as well as the right one
-    echo += chance.uniform(-2.2, 0.3) if is_rival else chance.uniform(-5, -0.3)
-    echo = np.where(confidence > -1, np.minimum(echo, confidence + chance.uniform(-1.5, 0.2, shape) + is_rival), -np.inf)
+    echo += chance.uniform(-5, -0.3)
+    echo = np.where(confidence > -1, np.minimum(echo, confidence + chance.uniform(-1.5, 0.2, shape)), -np.inf)
     echo[geometry.iou(echoes, boxes) > (1 if is_twin else chance.choice([0.45, 0.6, 0.7, 0.7, 1]))] = -np.inf
     # Now and then the odd box is the only one.
     alone = (echo > 0) & (chance.wander(shape, fps * 0.15) > chance.uniform(0.8, 2.5))
