@@ -69,6 +69,7 @@ def _start_session(path: Path, device: str, threads: int) -> Any:
     options = onnxruntime.SessionOptions()
     options.log_severity_level, options.intra_op_num_threads = 3, threads
     options.add_session_config_entry("session.force_spinning_stop", "1")  # leave the cores to OpenCV between runs
+    options.add_session_config_entry("session.intra_op.spin_duration_us", "30")  # and to the decoder within one
     has_cuda = _CUDA in onnxruntime.get_available_providers()
     if device.startswith("cuda") and not has_cuda:
         raise InputError(f"FFT.DEVICE {device} needs onnxruntime-gpu in place of onnxruntime")
