@@ -42,10 +42,8 @@ def test_goods_on_a_conveyor_share_no_id_at_the_exit(preset):
 
 @pytest.mark.parametrize("gap", [5, 10, 25])
 @pytest.mark.parametrize(("size", "label"), [((100, 90), 2), ((44, 130), PERSON)])
-def test_a_newcomer_where_another_has_just_left_gets_a_new_id(preset, size, label, gap, request):
+def test_a_newcomer_where_another_has_just_left_gets_a_new_id(preset, size, label, gap):
     """The newcomer's first box is the other's last, ``gap`` frames later."""
-    is_known = (preset, label, gap) == ("fast", PERSON, 5)
-    request.applymarker(pytest.mark.xfail(is_known, reason="taken for a brief miss at the edge", strict=True))
     edge, last = WIDTH - size[0] // 3, 30
     leaving = Actor(lambda t: (edge + 4 * (t - last), 150) if t < last + gap / 2 else None, size, label)
     coming = Actor(lambda t: (edge - 4 * (t - last - gap), 150) if t > last + gap / 2 else None, size, label)
