@@ -10,8 +10,14 @@ from scenes import Walker, World, config
 from training import curves, reported, train_net
 
 from flowfuse import FFTPredictor
+from flowfuse.data.replay import collate
+from flowfuse.data.rollouts import Rollout
+from flowfuse.data.simulation.chance import Chance
+from flowfuse.modeling.associator import Associator
+from flowfuse.modeling.build import load_network
 from flowfuse.modeling.export import export
 from flowfuse.modeling.weights import read_checkpoint
+from flowfuse.runtime.build import build_associator
 
 
 @pytest.fixture(scope="module")
@@ -75,19 +81,32 @@ def test_flowtracker_learns_resumes_and_is_evaluated(sequences, tmp_path):
     assert float(tables["tracking"]["IDF1"]) == 100
 
 
+def losses_on_new_scenes(network):
+    """The training loss would show mostly how hard the latest scenes were."""
+    settings = config().FFT
+    scenes = [Rollout(settings, build_associator(settings), Chance(seed)).play() for seed in range(3)]
+    batch = {part: collate(part, [each for scene in scenes for each in scene.get(part, [])]) for part in network}
+    torch.manual_seed(0)
+    with torch.no_grad():
+        return network.eval()(batch), Associator(width=32, pair_width=32)(batch)
+
+
 def test_the_associator_learns_resumes_exports_and_is_evaluated(sequences, tmp_path):
-    settings = {"INPUT__ROLLOUTS__MEMORY": 16, "INPUT__ROLLOUTS__STEPS_PER_SCENE": 25, "SOLVER__IMS_PER_BATCH": 12}
-    train_net("associator.yaml", tmp_path, SOLVER__MAX_ITER=100, **settings)
+    eager = {"THRESH_SCORE": 0.01, "START_SCORE": 0.01}  # so brief a training leaves it unsure of every track
+    settings = {"INPUT__ROLLOUTS__MEMORY": 16, "INPUT__ROLLOUTS__STEPS_PER_SCENE": 20, "SOLVER__IMS_PER_BATCH": 12}
+    settings |= {f"FFT.{key}": value for key, value in eager.items()}
+    train_net("associator.yaml", tmp_path, SOLVER__MAX_ITER=60, **settings)
     finished = train_net(
-        "associator.yaml", tmp_path, "--resume", SOLVER__MAX_ITER=200, DATASETS__TEST=[sequences], **settings
+        "associator.yaml", tmp_path, "--resume", SOLVER__MAX_ITER=120, DATASETS__TEST=[sequences], **settings
     )
-    assert_resumed(tmp_path, 200)
-    # Its loss shows mostly how hard the latest scenes were. Untrained, it would report no track at all.
+    assert_resumed(tmp_path, 120)
+    trained, untrained = losses_on_new_scenes(load_network(tmp_path / "model_final.pth")[0])
+    assert trained["loss_match"] < 0.6 * untrained["loss_match"]
     assert float(reported(finished)["tracking"]["IDF1"]) > 70
     export(tmp_path / "model_final.pth", tmp_path / "mine")
     world = World([Walker(20, speed=5), Walker(260, y=120, speed=-4)])
     on_onnx, on_torch = (
-        FFTPredictor(config("flow", MATCH__WEIGHTS=tmp_path / n)) for n in ("mine", "mine.safetensors")
+        FFTPredictor(config("flow", MATCH__WEIGHTS=tmp_path / n, **eager)) for n in ("mine", "mine.safetensors")
     )
     for frame in range(8):
         ours, theirs = (each(world.picture(frame), world.detections(frame)) for each in (on_onnx, on_torch))
