@@ -4,7 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from html import escape
 
-_WIDTH, _HEIGHT, _LEFT, _RIGHT, _TOP, _BOTTOM = 540, 190, 44, 22, 10, 24
+_WIDTH, _HEIGHT, _LEFT, _RIGHT, _TOP, _BOTTOM = 540, 190, 44, 34, 10, 24
 COLOURS = ("#2563c9", "#e08214")
 
 
@@ -34,8 +34,7 @@ def bar_chart(title: str, start: float, seconds: float, series: Mapping[str, Seq
         parts.append(f'<path d="M{_LEFT} {y:.1f}H{_WIDTH - _RIGHT}" stroke="#dde"/>')
         parts.append(f'<text x="{_LEFT - 6}" y="{y + 4:.1f}" text-anchor="end">{value}</text>')
     for index in range(0, bins + 1, math.ceil(bins / 6)):
-        anchor = "end" if index == bins else "middle"
-        label = f'<text x="{_LEFT + index * across:.1f}" y="{_HEIGHT - 6}" text-anchor="{anchor}">'
+        label = f'<text x="{_LEFT + index * across:.1f}" y="{_HEIGHT - 6}" text-anchor="middle">'
         parts.append(f"{label}{duration(start + index * seconds)}</text>")
     width, legend = 0.86 * across / len(series), ""
     for order, ((name, values), colour) in enumerate(zip(series.items(), COLOURS, strict=False)):
