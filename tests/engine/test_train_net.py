@@ -13,7 +13,7 @@ from flowfuse import FFTPredictor
 from flowfuse.data.replay import collate
 from flowfuse.data.rollouts import Rollout
 from flowfuse.data.simulation.chance import Chance
-from flowfuse.modeling.associator import Associator
+from flowfuse.modeling.associator import Associator, examples
 from flowfuse.modeling.build import load_network
 from flowfuse.modeling.export import export
 from flowfuse.modeling.weights import read_checkpoint
@@ -81,17 +81,32 @@ def test_flowtracker_learns_resumes_and_is_evaluated(sequences, tmp_path):
     assert float(tables["tracking"]["IDF1"]) == 100
 
 
-def losses_on_new_scenes(network):
-    """The training loss would show mostly how hard the latest scenes were."""
+@pytest.fixture(scope="module")
+def new_scenes():
+    """A batch to judge by. The training loss would show mostly how hard the latest scenes were."""
     settings = config().FFT
-    scenes = [Rollout(settings, build_associator(settings), Chance(seed)).play() for seed in range(3)]
-    batch = {part: collate(part, [each for scene in scenes for each in scene.get(part, [])]) for part in network}
+    scenes = [Rollout(settings, build_associator(settings), Chance(seed)).play() for seed in range(4)]
+    return {part: collate(part, [each for scene in scenes for each in scene.get(part, [])]) for part in examples()}
+
+
+@pytest.fixture
+def untrained():
     torch.manual_seed(0)
-    with torch.no_grad():
-        return network.eval()(batch), Associator(width=32, pair_width=32)(batch)
+    return Associator(width=32, pair_width=32)
 
 
-def test_the_associator_learns_resumes_exports_and_is_evaluated(sequences, tmp_path):
+def test_each_of_the_associators_outputs_can_be_fitted(untrained, new_scenes):
+    optimizer, before = torch.optim.Adam(untrained.parameters(), 0.004), untrained(new_scenes)
+    for _ in range(40):
+        after = untrained(new_scenes)
+        optimizer.zero_grad()
+        sum(after.values()).backward()
+        optimizer.step()
+    assert [name for name in before if after[name] > 0.98 * before[name]] == []
+    assert after["loss_shown"] < 0.4 * before["loss_shown"]
+
+
+def test_the_associator_learns_resumes_exports_and_is_evaluated(untrained, new_scenes, sequences, tmp_path):
     eager = {"THRESH_SCORE": 0.01, "START_SCORE": 0.01}  # so brief a training leaves it unsure of every track
     settings = {"INPUT__ROLLOUTS__MEMORY": 16, "INPUT__ROLLOUTS__STEPS_PER_SCENE": 20, "SOLVER__IMS_PER_BATCH": 12}
     settings |= {f"FFT.{key}": value for key, value in eager.items()}
@@ -100,8 +115,8 @@ def test_the_associator_learns_resumes_exports_and_is_evaluated(sequences, tmp_p
         "associator.yaml", tmp_path, "--resume", SOLVER__MAX_ITER=120, DATASETS__TEST=[sequences], **settings
     )
     assert_resumed(tmp_path, 120)
-    trained, untrained = losses_on_new_scenes(load_network(tmp_path / "model_final.pth")[0])
-    assert trained["loss_match"] < 0.6 * untrained["loss_match"]
+    trained, _ = load_network(tmp_path / "model_final.pth")
+    assert trained(new_scenes)["loss_match"] < 0.6 * untrained(new_scenes)["loss_match"]
     assert float(reported(finished)["tracking"]["IDF1"]) > 70
     export(tmp_path / "model_final.pth", tmp_path / "mine")
     world = World([Walker(20, speed=5), Walker(260, y=120, speed=-4)])
