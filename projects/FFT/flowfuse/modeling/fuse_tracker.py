@@ -57,13 +57,14 @@ class FuseTracker(GeneralizedRCNN):
         """The RPN's boxes for a single image, the likeliest first: refined, they are the built-in detector's."""
         rpn = self.proposal_generator
         maps = [features[name] for name in rpn.in_features]
-        logits, deltas = (torch.cat([m.permute(0, 2, 3, 1).flatten() for m in each]) for each in rpn.rpn_head(maps))
-        # Unlike the RPN's own inference, this decodes and sorts only the few anchors that hold something.
-        (likely,) = torch.nonzero(logits > torch.logit(min_objectness), as_tuple=True)
-        likely = likely[logits[likely].argsort(descending=True)[: 6 * MAX_PROPOSALS]]
-        anchors = torch.cat([level.tensor for level in rpn.anchor_generator(maps)])[likely]
-        boxes = rpn.box2box_transform.apply_deltas(deltas.view(-1, 4)[likely], anchors)
-        return boxes[torchvision.ops.nms(boxes, logits[likely].float(), rpn.nms_thresh)[:MAX_PROPOSALS]]
+        # Unlike the RPN's own inference, this places, decodes and sorts only the few anchors that hold something.
+        first_cells = rpn.anchor_generator([each[..., :1, :1] for each in maps])
+        levels = zip(*rpn.rpn_head(maps), first_cells, rpn.anchor_generator.strides, strict=True)
+        likely = [_likely_anchors(*level, torch.logit(min_objectness)) for level in levels]
+        logits, deltas, anchors = map(torch.cat, zip(*likely, strict=True))
+        best = logits.argsort(descending=True)[: 6 * MAX_PROPOSALS]
+        boxes = rpn.box2box_transform.apply_deltas(deltas[best], anchors[best])
+        return boxes[torchvision.ops.nms(boxes, logits[best].float(), rpn.nms_thresh)[:MAX_PROPOSALS]]
 
     def refine(self, features: Features, boxes: torch.Tensor) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
         """One box, score and class for each of a single image's ``boxes``, in order. The RPN doesn't run."""
@@ -76,3 +77,14 @@ class FuseTracker(GeneralizedRCNN):
         if deltas.shape[1] > 4:
             deltas = deltas.gather(1, 4 * classes[:, None] + torch.arange(4, device=classes.device))
         return heads.box_predictor.box2box_transform.apply_deltas(deltas, boxes), scores, classes
+
+
+def _likely_anchors(
+    logits: torch.Tensor, deltas: torch.Tensor, first_cell: Boxes, stride: int, floor: torch.Tensor
+) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
+    """The logits, deltas and boxes of one feature level's anchors whose logit passes ``floor``."""
+    shape, y, x = torch.nonzero(logits[0] > floor, as_tuple=True)
+    cell, channels = y * logits.shape[3] + x, 4 * shape[:, None] + torch.arange(4, device=shape.device)
+    area = logits.shape[2] * logits.shape[3]
+    anchors = first_cell.tensor[shape] + stride * torch.stack([x, y, x, y], dim=1)
+    return logits.flatten()[shape * area + cell], deltas.flatten()[channels * area + cell[:, None]], anchors
