@@ -60,7 +60,7 @@ class FuseTracker(GeneralizedRCNN):
         # Unlike the RPN's own inference, this places, decodes and sorts only the few anchors that hold something.
         first_cells = rpn.anchor_generator([each[..., :1, :1] for each in maps])
         levels = zip(*rpn.rpn_head(maps), first_cells, rpn.anchor_generator.strides, strict=True)
-        likely = [_likely_anchors(*level, torch.logit(min_objectness)) for level in levels]
+        likely = [_likely_anchors(torch.logit(min_objectness), *level) for level in levels]
         logits, deltas, anchors = map(torch.cat, zip(*likely, strict=True))
         best = logits.argsort(descending=True)[: 6 * MAX_PROPOSALS]
         boxes = rpn.box2box_transform.apply_deltas(deltas[best], anchors[best])
@@ -80,7 +80,7 @@ class FuseTracker(GeneralizedRCNN):
 
 
 def _likely_anchors(
-    logits: torch.Tensor, deltas: torch.Tensor, first_cell: Boxes, stride: int, floor: torch.Tensor
+    floor: torch.Tensor, logits: torch.Tensor, deltas: torch.Tensor, first_cell: Boxes, stride: int
 ) -> tuple[torch.Tensor, torch.Tensor, torch.Tensor]:
     """The logits, deltas and boxes of one feature level's anchors whose logit passes ``floor``."""
     shape, y, x = torch.nonzero(logits[0] > floor, as_tuple=True)
