@@ -53,6 +53,33 @@ def export(path, family="yolox", classes=80, batch=1, dtype=torch.float32):
     return save(_Finder(family, classes), inputs, outputs, path)
 
 
+class YoloxNetwork(torch.nn.Module):
+    """Random layers, joined as YOLOX's are: each level's stem feeds one branch for boxes and one for classes."""
+
+    def __init__(self):
+        super().__init__()
+        self.levels = torch.nn.ModuleList(
+            torch.nn.ModuleList(
+                [torch.nn.Conv2d(3, 6, stride, stride), *(torch.nn.Conv2d(6, n, 1) for n in (6, 4, 1, 80))]
+            )
+            for stride in (8, 16, 32)
+        )
+
+    def stems(self, images):
+        return [torch.nn.functional.silu(stem(images / 255)) for stem, *_ in self.levels]
+
+    def forward(self, images):
+        rows = []
+        for stem, (_, branch, boxes, objects, classes) in zip(self.stems(images), self.levels, strict=True):
+            placed = torch.nn.functional.silu(branch(stem))
+            rows.append(torch.cat([boxes(placed), objects(placed).sigmoid(), classes(stem).sigmoid()], 1).flatten(2))
+        return torch.cat(rows, 2).permute(0, 2, 1)
+
+
+def save_image_model(module, path):
+    return save(module, {"images": torch.zeros(1, 3, HEIGHT, WIDTH)}, ["output"], path)
+
+
 def save(module, inputs, outputs, path):
     names = {"input_names": list(inputs), "output_names": outputs}
     torch.onnx.export(module.eval(), tuple(inputs.values()), path, **names, dynamo=False, opset_version=17)

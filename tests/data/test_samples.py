@@ -1,4 +1,5 @@
 import cv2
+import cv2
 import numpy as np
 import pytest
 from footage import write_sequence
@@ -38,10 +39,11 @@ def test_a_pairs_target_is_each_objects_own_motion(records):
     np.testing.assert_allclose(sample["deltas"], [[10 / 20, 0, 0, 0], [-10 / 24, 0, 0, 0]])
 
 
-def test_a_crops_box_stays_on_its_person():
+@pytest.mark.parametrize("leaning", [0, 1])
+def test_a_crops_box_stays_on_its_person(leaning):
     image = np.zeros((400, 600, 3), np.uint8)
-    image[100:250, 300:400] = 255  # too wide to be given an occluder
-    crop, rng, checked = PersonCrop([40, 400], [[256, 320], [480, 288]]), np.random.default_rng(0), 0
+    cv2.ellipse(image, (350, 175), (50, 75), 0, 0, 360, (255, 255, 255), -1)  # too wide to be given an occluder
+    crop, rng, checked = PersonCrop([40, 400], [[256, 320], [480, 288]], 0, leaning), np.random.default_rng(0), 0
     for _ in range(40):
         picture, (box,), (ignored,) = crop(
             image, np.array([[300.0, 100, 400, 250]]), np.array([False]), np.empty((0, 4)), rng
@@ -49,7 +51,7 @@ def test_a_crops_box_stays_on_its_person():
         if not ignored:
             grey = picture.mean(axis=2)
             rows, columns = np.nonzero(grey > 0.8 * grey.max())
-            assert boxes.iou(box, np.array([columns.min(), rows.min(), columns.max() + 1, rows.max() + 1])) > 0.8
+            assert boxes.iou(box, np.array([columns.min(), rows.min(), columns.max() + 1, rows.max() + 1])) > 0.85
             checked += 1
     assert checked > 25
 

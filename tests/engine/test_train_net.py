@@ -5,6 +5,7 @@ import json
 import numpy as np
 import pytest
 import torch
+from exports import YoloxNetwork, save_image_model
 from footage import BLUE, RED, boxes_at, pictures, write_images, write_sequence
 from scenes import Walker, World, config
 from training import curves, reported, train_net
@@ -53,6 +54,18 @@ def assert_resumed(out, iterations):
 def test_fusetracker_learns_and_resumes(stage1):
     assert_resumed_and_learned(stage1, "loss_rpn_cls", 100, factor=0.5)
     assert curves(stage1)[-1]["total_loss"] < curves(stage1)[0]["total_loss"]
+
+
+def test_a_teacher_is_imitated_and_leaves_no_trace_in_the_checkpoint(stage1, sequences, tmp_path):
+    torch.manual_seed(0)
+    teacher, start = save_image_model(YoloxNetwork(), tmp_path / "yolox.onnx"), stage1 / "model_final.pth"
+    settings = {"DATASETS__TRAIN": [sequences], "DATALOADER__NUM_WORKERS": 1, "SOLVER__MAX_ITER": 40}
+    settings |= {"SOLVER__BASE_LR": 0.004, "SOLVER__BACKBONE_LR_FACTOR": 0.1, "DISTILLATION__LOSS_WEIGHT": 40.0}
+    train_net("fuse_stage1.yaml", tmp_path, MODEL__WEIGHTS=start, DISTILLATION__TEACHER=teacher, **settings)
+    first, last = (row["loss_distillation"] for row in curves(tmp_path))
+    assert last < 0.8 * first
+    before, after = (read_checkpoint(path) for path in (start, tmp_path / "model_final.pth"))
+    assert (after["config"], list(after["model"])) == (before["config"], list(before["model"]))
 
 
 def test_stage_two_leaves_the_rpn_bit_identical_and_drops_its_losses(stage1, sequences, tmp_path):

@@ -23,6 +23,10 @@ def add_training_config(cfg: CfgNode) -> None:
     cfg.MODEL.ASSOCIATOR.WIDTH = 96  # of the layers that see tracks
     cfg.MODEL.ASSOCIATOR.PAIR_WIDTH = 64  # and of those that see detections and pairs
 
+    cfg.DISTILLATION = node()
+    cfg.DISTILLATION.TEACHER = ""  # a YOLOX, by name or ONNX file, whose feature maps FuseTracker learns to imitate
+    cfg.DISTILLATION.LOSS_WEIGHT = 4.0
+
     cfg.INPUT.ROLLOUTS = node()  # the Associator's samples: frames of the tracker's runs through simulated scenes
     cfg.INPUT.ROLLOUTS.STEPS_PER_SCENE = 4  # training steps for each new scene
     cfg.INPUT.ROLLOUTS.MEMORY = 2000  # batches are drawn from so many of the latest scenes, of about 2.5 MB each
@@ -36,6 +40,7 @@ def add_training_config(cfg: CfgNode) -> None:
     cfg.INPUT.PERSON_CROP.HEIGHTS = [28, 480]  # of the person in the crop, in pixels
     cfg.INPUT.PERSON_CROP.SIZES = [[256, 320], [480, 288]]  # height and width, for small and for large people
     cfg.INPUT.PERSON_CROP.DISTRACTORS = 0.0  # the share of crops that centre on an object of another class
+    cfg.INPUT.PERSON_CROP.LEANING = 0.0  # the share that are sheared, as at the side of a wide lens that looks down
     cfg.INPUT.PERSON_CROP.CROWDED = 0.0  # the share that get more people pasted in, cut out along COCO's outlines
 
     cfg.INPUT.PAIRS = node()  # FlowTracker's samples

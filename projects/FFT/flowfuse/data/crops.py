@@ -11,6 +11,7 @@ from .. import boxes as geometry
 MAX_ENLARGEMENT = 2.0
 BACKGROUND_SHARE = 0.15  # crops placed anywhere, so that the network sees background too
 OCCLUDED_SHARE = 0.45
+MAX_LEAN = 0.45  # sideways per unit of height, which is 24 degrees
 MIN_HEIGHT = 14  # pixels; smaller people are ignored
 MIN_SHARE_IN_CROP = 0.3
 
@@ -20,6 +21,7 @@ class PersonCrop:
     heights: Sequence[int]
     sizes: Sequence[Sequence[int]]
     distractor_share: float = 0.0  # crops around objects of other classes
+    leaning_share: float = 0.0  # people lean outwards under a wide lens that looks down
 
     def __call__(
         self, image: np.ndarray, boxes: np.ndarray, ignored: np.ndarray, others: np.ndarray, rng: np.random.Generator
@@ -48,13 +50,16 @@ class PersonCrop:
         origin = centre * scales - size / 2 + rng.uniform(-1, 1, 2) * slack
         origin = np.clip(origin, np.minimum(scaled_size - size, 0), np.maximum(scaled_size - size, 0))
 
-        crop = _resample(image, scales, origin, size, can_tile)
-        whole = boxes * np.tile(scales, 2) - np.tile(origin, 2)
+        lean = rng.uniform(-MAX_LEAN, MAX_LEAN) * (rng.random() < self.leaning_share)
+        origin[0] += lean * size[1] / 2  # the crop's middle row stays in place
+
+        crop = _resample(image, scales, origin, lean, size, can_tile)
+        whole = _place(boxes, scales, origin, lean)
         boxes = geometry.clip(whole, *size)
         ignored = ignored | (geometry.areas(boxes) < MIN_SHARE_IN_CROP * geometry.areas(whole))
         ignored |= geometry.sizes(boxes)[:, 1] < MIN_HEIGHT
         if subject is not None and not distracts and rng.random() < OCCLUDED_SHARE:
-            _occlude(crop, subject * np.tile(scales, 2) - np.tile(origin, 2), image, rng)
+            _occlude(crop, _place(subject, scales, origin, lean), image, rng)
         if rng.random() < 0.5:
             crop, boxes = cv2.flip(crop, 1), geometry.mirror(boxes, size[0])
         return crop, boxes, ignored
@@ -69,11 +74,22 @@ def _choose_subject(boxes: np.ndarray, ignored: np.ndarray, rng: np.random.Gener
     return boxes[rng.choice(len(boxes), p=weights / weights.sum())]
 
 
-def _resample(image: np.ndarray, scales: np.ndarray, origin: np.ndarray, size: np.ndarray, tile: bool) -> np.ndarray:
+def _place(boxes: np.ndarray, scales: np.ndarray, origin: np.ndarray, lean: float) -> np.ndarray:
+    """Where boxes lie in the crop. Each widens as the ellipse inside it does, since nobody fills a box's corners."""
+    centres, sizes = geometry.centres(boxes) * scales - origin, geometry.sizes(boxes) * scales
+    centres[..., 0] += lean * centres[..., 1]
+    sizes[..., 0] = np.hypot(sizes[..., 0], lean * sizes[..., 1])
+    return np.concatenate([centres - sizes / 2, centres + sizes / 2], axis=-1)
+
+
+def _resample(
+    image: np.ndarray, scales: np.ndarray, origin: np.ndarray, lean: float, size: np.ndarray, tile: bool
+) -> np.ndarray:
     while scales.min() < 0.6 and min(image.shape[:2]) > 3:  # a warp doesn't filter, and would alias
         halved = cv2.resize(image, None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
         image, scales = halved, scales * 2
     warp = np.column_stack([np.diag(scales), (scales - 1) / 2 - origin])
+    warp[0] += lean * warp[1]
     border = cv2.BORDER_REFLECT if tile else cv2.BORDER_CONSTANT
     return cv2.warpAffine(image, warp, (int(size[0]), int(size[1])), borderMode=border, borderValue=(114, 114, 114))
 

@@ -15,6 +15,7 @@ from .crowds import find_cutouts, paste_crowd
 from .datasets import record_boxes
 from .jitter import jitter_boxes
 from .photometric import degrade, recolour
+from .teacher import Teacher
 
 
 class DetectionMapper:
@@ -23,7 +24,7 @@ class DetectionMapper:
     def __init__(self, cfg: CfgNode, records: list[dict]) -> None:
         """``records`` supply the people to paste."""
         crop = cfg.INPUT.PERSON_CROP
-        self.crop = PersonCrop(crop.HEIGHTS, crop.SIZES, crop.DISTRACTORS) if crop.ENABLED else None
+        self.crop = PersonCrop(crop.HEIGHTS, crop.SIZES, crop.DISTRACTORS, crop.LEANING) if crop.ENABLED else None
         self.crowded_share, self.cutouts = crop.CROWDED, find_cutouts(records) if crop.CROWDED else []
         if crop.CROWDED and not self.cutouts:
             raise InputError(
@@ -33,6 +34,7 @@ class DetectionMapper:
         self.resize_and_flip = T.AugmentationList(detection_utils.build_augmentation(cfg, is_train=True))
         self.is_rgb = cfg.INPUT.FORMAT == "RGB"
         self.jittered_proposals = cfg.MODEL.FUSE_TRACKER.JITTERED_PROPOSALS
+        self.teacher = Teacher(cfg.DISTILLATION.TEACHER) if cfg.DISTILLATION.TEACHER else None
 
     def __call__(self, record: dict) -> dict:
         rng = np.random.default_rng(np.random.randint(2**31))  # Detectron2 seeds the global one in each worker
@@ -66,6 +68,7 @@ class DetectionMapper:
             ),
             "ignored_boxes": _boxes(boxes[present & ignored]),
             "jittered_boxes": _boxes(geometry.clip(near, width, height)),
+            **({"teacher_features": self.teacher(image)} if self.teacher else {}),
         }
 
 

@@ -6,6 +6,7 @@ from detectron2.config import CfgNode, configurable
 from detectron2.modeling import META_ARCH_REGISTRY, GeneralizedRCNN
 from detectron2.structures import Boxes, Instances, pairwise_ioa, pairwise_iou
 
+from .distillation import distillation_loss
 from .pooling import SeparableROIAlign
 
 MAX_PROPOSALS = 1000
@@ -17,9 +18,9 @@ class FuseTracker(GeneralizedRCNN):
     """Called as a module, it is a detector. A tracker runs the backbone once a frame, and then its two methods."""
 
     @configurable
-    def __init__(self, *, freeze_rpn: bool, **kwargs: object) -> None:
+    def __init__(self, *, freeze_rpn: bool, distillation_weight: float, **kwargs: object) -> None:
         super().__init__(**kwargs)
-        self.freeze_rpn = freeze_rpn
+        self.freeze_rpn, self.distillation_weight = freeze_rpn, distillation_weight
         self.proposal_generator.requires_grad_(not freeze_rpn)
         poolers = self.roi_heads.box_pooler.level_poolers
         for level, pooler in enumerate(poolers):
@@ -28,7 +29,11 @@ class FuseTracker(GeneralizedRCNN):
 
     @classmethod
     def from_config(cls, cfg: CfgNode) -> dict:
-        return {**super().from_config(cfg), "freeze_rpn": cfg.MODEL.FUSE_TRACKER.FREEZE_RPN}
+        return {
+            **super().from_config(cfg),
+            "freeze_rpn": cfg.MODEL.FUSE_TRACKER.FREEZE_RPN,
+            "distillation_weight": cfg.DISTILLATION.LOSS_WEIGHT,
+        }
 
     def forward(self, batched_inputs: list[dict]) -> dict[str, torch.Tensor] | list[dict]:
         if not self.training:
@@ -40,6 +45,8 @@ class FuseTracker(GeneralizedRCNN):
             proposals, rpn_losses = self.proposal_generator(images, features, truths)
         proposals = list(map(self._training_proposals, proposals, truths, batched_inputs))
         _, losses = self.roi_heads(images, features, proposals, truths)
+        if taught := [sample["teacher_features"] for sample in batched_inputs if "teacher_features" in sample]:
+            losses["loss_distillation"] = self.distillation_weight * distillation_loss(features, taught)
         return losses if self.freeze_rpn else {**losses, **rpn_losses}
 
     def _training_proposals(self, proposals: Instances, truth: Instances, sample: dict) -> Instances:

@@ -58,11 +58,11 @@ def open_session(path: Path, device: str, threads: int) -> Any:
     status = path.stat()
     key = path.resolve(), status.st_mtime_ns, status.st_size, device, threads
     with _opening:
-        session = _sessions[key] = _sessions.get(key) or _start_session(path, device, threads)
+        session = _sessions[key] = _sessions.get(key) or start_session(path, device, threads)
     return session
 
 
-def _start_session(path: Path, device: str, threads: int) -> Any:
+def start_session(model: Path | bytes, device: str, threads: int) -> Any:
     os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # recent releases report to Microsoft from their import on
     import onnxruntime
 
@@ -74,7 +74,7 @@ def _start_session(path: Path, device: str, threads: int) -> Any:
     if device.startswith("cuda") and not has_cuda:
         raise InputError(f"FFT.DEVICE {device} needs onnxruntime-gpu in place of onnxruntime")
     cuda = [(_CUDA, {"device_id": int(device.partition(":")[2] or 0)})] if has_cuda and device != "cpu" else []
-    session = onnxruntime.InferenceSession(path, options, [*cuda, "CPUExecutionProvider"])
+    session = onnxruntime.InferenceSession(model, options, [*cuda, "CPUExecutionProvider"])
     if device.startswith("cuda"):
         # ONNX Runtime lists the providers that it was built with, and moves to the CPU if one fails, now or in a run.
         if _CUDA not in session.get_providers():
