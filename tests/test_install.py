@@ -67,11 +67,10 @@ def test_the_lowest_declared_versions_install_together_and_work(home):
     run(sys.executable, "-m", "venv", "lowest", cwd=home)
     run(home / "lowest/bin/python", "-m", "pip", "install", "--no-compile", "./source", *lowest, cwd=home)
 
-    tracked = run(command, "track", "clip", "--out", "low", "--video", cwd=home)
+    run(command, "track", "clip", "--out", "low", "--video", cwd=home)
     assert_tracked(home / "low" / "clip.txt")
-    assert tracked.stderr.count("CC-BY-NC-SA-3.0") == 1
     run(command, "track", "low/clip.mp4", "--out", "low_video", cwd=home)  # decoding, and the built-in detector
     assert json.loads(run(command, "eval", "clip", "low", "--json", cwd=home).stdout)["COMBINED"]["IDF1"] == 100
     (installed,) = (home / "lowest").glob("lib/*/site-packages/flowfuse-*.dist-info")
-    assert "License-Expression: Apache-2.0 AND CC-BY-NC-SA-3.0" in (installed / "METADATA").read_text()
-    assert "fuse_tracker.safetensors" in (installed / "licenses" / "NOTICE").read_text()
+    assert "License-Expression: Apache-2.0\n" in (installed / "METADATA").read_text()
+    assert "COCO" in (installed / "licenses" / "NOTICE").read_text()

@@ -295,7 +295,7 @@ def test_tracking_imports_neither_torch_nor_detectron2():
     )
     finished = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, cwd=ROOT, check=True)
     assert finished.stdout.strip() == "set()"
-    assert ["non-commercial" in line for line in finished.stderr.splitlines()] == [True]
+    assert finished.stderr == ""
 
 
 @presets

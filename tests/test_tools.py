@@ -63,4 +63,4 @@ def test_pruning_writes_a_narrower_network_that_loads(tmp_path):
     tool("prune.py", shipped, out, "--config-file", CONFIGS / "fuse_stage3.yaml", "--crops", 8, "--set", *data)
     before, after = (sum(p.numel() for p in load_network(path)[0].backbone.parameters()) for path in (shipped, out))
     assert after < 0.9 * before
-    assert read_checkpoint(out)["license"] == "CC-BY-NC-SA-3.0"
+    assert read_checkpoint(out)["license"] == "Apache-2.0"

@@ -3,10 +3,15 @@
 import numpy as np
 import pytest
 import torch
+from detectron2.utils.events import EventStorage
 from exports import YoloxNetwork, save_image_model
+from footage import write_sequence
 
+from flowfuse.data.datasets import load_records, register_mot_sequences
+from flowfuse.data.detection_mapper import DetectionMapper
 from flowfuse.data.teacher import Teacher
 from flowfuse.errors import InputError
+from flowfuse.modeling.build import load_network
 from flowfuse.modeling.distillation import distillation_loss, unexplained_variance
 
 
@@ -52,3 +57,22 @@ def test_the_padding_of_a_batch_is_left_out():
     ]
     assert distillation_loss(features, taught) < 1e-4
     assert distillation_loss({level: maps.flip(0) for level, maps in features.items()}, taught) > 0.9
+
+
+def test_fusetracker_learns_to_imitate_its_teacher(tmp_path):
+    torch.manual_seed(0)
+    np.random.seed(0)
+    model, cfg = load_network("flowfuse://fuse_tracker.safetensors")
+    cfg.DISTILLATION.TEACHER = str(save_image_model(YoloxNetwork(), tmp_path / "yolox.onnx"))
+    cfg.INPUT.PERSON_CROP.ENABLED, cfg.INPUT.PERSON_CROP.SIZES = True, [[96, 128]] * 2
+    register_mot_sequences("taught", write_sequence(tmp_path / "clip", length=3))
+    records = load_records("taught", ["person"])
+    batch, losses = list(map(DetectionMapper(cfg, records), records)), []
+    optimizer = torch.optim.Adam(model.train().backbone.parameters(), 3e-4)
+    with EventStorage():
+        for _ in range(12):
+            optimizer.zero_grad()
+            losses.append(model(batch)["loss_distillation"])
+            losses[-1].backward()
+            optimizer.step()
+    assert losses[-1] < 0.7 * losses[0]

@@ -5,11 +5,12 @@ import logging
 import pytest
 from detectron2.modeling import build_model
 
-from flowfuse import FFTPredictor, get_config
+from flowfuse import FFTPredictor
+from flowfuse.config import PRESETS_DIR
 from flowfuse.engine.checkpoint import Checkpointer
 from flowfuse.modeling.build import load_network
 from flowfuse.modeling.export import export
-from flowfuse.runtime.networks import open_network, state_license
+from flowfuse.runtime.networks import open_network, read_info, state_license
 
 NOTICE = "The trained weights are under CC-BY-NC-SA-3.0: for non-commercial use only"
 FREE = "The trained weights are under Apache-2.0"
@@ -31,19 +32,14 @@ def said(caplog, monkeypatch):
     return during
 
 
-def opening(weights, kind="FlowTracker"):
-    return lambda: open_network(kind, str(weights), "cpu", 1)
+def opening(weights):
+    return lambda: open_network("FlowTracker", str(weights), "cpu", 1)
 
 
-def test_it_is_said_once_and_only_where_weights_are_loaded(said):
-    assert said(lambda: [FFTPredictor(), FFTPredictor()]) == [NOTICE]
-    assert said(lambda: FFTPredictor(get_config("flow"))) == []
-    assert said(lambda: FFTPredictor(detector=lambda frame: [])) == []
-
-
-@pytest.mark.parametrize("suffix", ["", ".safetensors"])
-def test_each_restricted_file_states_it(suffix, said):
-    assert said(opening(f"flowfuse://fuse_tracker{suffix}", "FuseTracker")) == [NOTICE]
+def test_the_shipped_weights_have_the_packages_own_which_needs_no_mention(said):
+    terms = [read_info(path.parent)["license"] for path in PRESETS_DIR.glob("*/network.json")]
+    assert terms == ["Apache-2.0"] * 3
+    assert said(FFTPredictor) == []
 
 
 @pytest.mark.parametrize(("start", "expected"), [(SHIPPED, [FREE]), ("", [])])
@@ -59,6 +55,7 @@ def test_training_and_export_pass_it_on(start, expected, said, tmp_path):
         assert said(opening(tmp_path / name)) == expected
 
 
-def test_export_can_name_one(said, tmp_path):
+def test_export_can_name_one_and_a_restriction_is_said_once(said, tmp_path):
     export(SHIPPED, tmp_path / "mine", license="CC-BY-NC-SA-3.0")
-    assert said(opening(tmp_path / "mine")) == [NOTICE]
+    for name in ("mine", "mine.safetensors"):
+        assert said(lambda name=name: [opening(tmp_path / name)() for _ in range(2)]) == [NOTICE]

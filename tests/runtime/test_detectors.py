@@ -54,7 +54,7 @@ def release(model, tmp_path, monkeypatch):
 def test_classes_alone_download_the_smallest_model_once(release):
     for _ in range(2):
         said = track("road.mp4", "out", "--classes", "car,truck").err
-        assert "yolox-nano is used" in said and "(car: 1)" in said and "non-commercial" not in said
+        assert "yolox-nano is used" in said and "(car: 1)" in said
     assert release.requests == ["/yolox_nano.onnx"]
     assert FFTPredictor("flow", classes=["person"]).detects_with_builtin
 

@@ -100,9 +100,8 @@ class OnnxNetwork:
             graphs = _GRAPHS[self.info["kind"]]
             threads = threads if self.info["kind"] == "FuseTracker" else 1  # the others are too small to gain from more
             self._sessions = {graph: open_session(folder / f"{graph}.onnx", device, threads) for graph in graphs}
-            terms = self.info.get("license", "")
-            if "-NC" in terms or folder.parent != PRESETS_DIR:  # the package's own licence needs no mention
-                state_license(terms)
+            if folder.parent != PRESETS_DIR:  # the package's own licence needs no mention
+                state_license(self.info.get("license", ""))
         except InputError:
             raise
         except Exception as error:  # ONNX Runtime's errors have no narrower base
