@@ -1,4 +1,4 @@
-"""Learning from a teacher's feature maps, which say far more about a picture than its boxes do."""
+"""Learning from a teacher's feature maps, which say more about a picture than its boxes do."""
 
 import torch
 from torch import Tensor
