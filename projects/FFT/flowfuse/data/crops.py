@@ -79,7 +79,7 @@ def _place(boxes: np.ndarray, scales: np.ndarray, origin: np.ndarray, lean: floa
     centres, sizes = geometry.centres(boxes) * scales - origin, geometry.sizes(boxes) * scales
     centres[..., 0] += lean * centres[..., 1]
     sizes[..., 0] = np.hypot(sizes[..., 0], lean * sizes[..., 1])
-    return np.concatenate([centres - sizes / 2, centres + sizes / 2], axis=-1)
+    return geometry.from_centres(centres, sizes)
 
 
 def _resample(

@@ -11,10 +11,11 @@ from onnx.utils import Extractor
 from ..config import resolve_path
 from ..errors import InputError
 from ..runtime.detectors import downloads
+from ..runtime.detectors.layout import PADDING
 from ..runtime.networks import start_session
 
 LEVELS = "p3", "p4", "p5"
-COARSEST_STRIDE, PADDING = 32, 114
+COARSEST_STRIDE = 32
 
 
 class Teacher:
